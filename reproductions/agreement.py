@@ -4,12 +4,12 @@ import math
 from typing import Any
 
 import numpy as np
-from skimage import data
 
 import hvgraph as hv
 from hvgraph.errors import import_extra
 from hvgraph.lab import Finding
 from hvgraph.model.tracer import trace
+from hvgraph.reproductions.panels import grouped_bars
 
 ROUNDING = 1e-4
 
@@ -20,6 +20,12 @@ def pytorch() -> Any:
 
 def doubles(array: Any) -> Any:
     return pytorch().from_numpy(np.array(array, np.float64))
+
+
+def activated(x: Any, w: dict[str, Any], key: str, tick: Any = ...) -> Any:
+    """PyTorch's batch norm and rectification. `tick` chooses among norms that are `per_tick`."""
+    parts = ("running_mean", "running_var", "weight", "bias")
+    return pytorch().nn.functional.batch_norm(x, *(w[f"{key}.{p}"][tick] for p in parts)).relu()
 
 
 def parameters(m: hv.Model) -> int:
@@ -35,12 +41,6 @@ def perturbed(m: hv.Model, seed: int = 0, **settings: Any) -> hv.Network:
     return net.with_weights(
         {name: w + rng.uniform(-0.2, 0.2, w.shape) for name, w in plain.items()}
     )
-
-
-def photographs(size: int, seed: int) -> np.ndarray:
-    """A cat and a cup, which the seed moves."""
-    x = np.random.default_rng(seed).uniform(-0.1, 0.1) * size
-    return hv.stimuli.transformed([data.chelsea(), data.coffee()], scale=1.5, x=x).render(size)
 
 
 def counted(m: hv.Model, published: int, paper: str, control: tuple[str, hv.Model]) -> Finding:
@@ -90,9 +90,10 @@ def exported(net: hv.Network, x: np.ndarray, area: str, edge: str, ax: Any) -> F
 def draw_sizes(net: hv.Network, ax: Any) -> None:
     """Where the parameters are, and where the work is."""
     areas = {name: area for name, area in net.describe().items() if area.parameters}
-    for offset, measure in [(-0.2, "parameters"), (0.2, "operations")]:
+    shares = {}
+    for measure in ("parameters", "operations"):
         counts = np.array([getattr(area, measure) for area in areas.values()])
-        ax.bar(np.arange(len(areas)) + offset, counts / counts.sum(), 0.4, label=measure)
-    ax.set_xticks(range(len(areas)), list(areas))
+        shares[measure] = counts / counts.sum()
+    grouped_bars(ax, areas, shares, 0.4)
     ax.set(ylabel="share")
     ax.legend(frameon=False)

@@ -13,6 +13,7 @@ import hvgraph as hv
 from hvgraph.lab import Finding
 from hvgraph.reproductions import agreement
 from hvgraph.reproductions.agreement import doubles, pytorch
+from hvgraph.reproductions.photographs import cat_and_cup
 
 LAYERS = [(4, 0, 1), (1, 2, 2), (1, 1, 1), (1, 1, 2), (1, 1, 2)]  # Stride, padding and groups.
 
@@ -48,7 +49,7 @@ def in_pytorch(
 
 def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     m, size = hv.spec("alexnet"), 71 if quick else 227
-    net, images = agreement.perturbed(m, seed, size=size), agreement.photographs(size, seed)
+    net, images = agreement.perturbed(m, seed, size=size), cat_and_cup(size, seed)
     expected, weak = in_pytorch(
         net, images, LAYERS, lambda x: pooled(normalized(x)), lambda x: pooled(normalized(x, 2e-5))
     )

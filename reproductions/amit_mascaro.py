@@ -12,6 +12,7 @@ from skimage.draw import line_aa
 import hvgraph as hv
 from hvgraph.lab import Finding
 from hvgraph.reproductions.characters import DIGITS, STROKES
+from hvgraph.reproductions.panels import grouped_bars, picture
 
 SIZE, CLUTTER, NEAR = 96, 20, 4
 
@@ -66,15 +67,13 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
 
     *shown, bars = figure.subplots(1, 3)
     for index, axes in enumerate(shown):
-        axes.imshow(scenes[index][0], cmap="gray")
+        picture(axes, scenes[index][0], "where each cue points")
         for digit, (y, x) in enumerate(pointed["intact"][5 * index : 5 * index + 5]):
             axes.plot(x, y, "s", markersize=34, fillstyle="none", color="C1")
             axes.text(x + 10, y - 6, digit, color="C1", weight="bold")
-        axes.set(title="where each cue points", xticks=[], yticks=[])
-    for offset, name in zip((-0.15, 0.15), found, strict=True):
-        bars.bar(np.arange(2) + offset, [found[name], named[name]], 0.3, label=name)
+    heights = {name: (found[name], named[name]) for name in found}
+    grouped_bars(bars, ["found", "named"], heights, 0.3)
     bars.set(ylabel="share correct", ylim=(0, 1.35), yticks=[0, 0.5, 1])
-    bars.set_xticks([0, 1], ["found", "named"])
     bars.legend(frameon=False, loc="upper left")
     return [
         Finding(

@@ -10,6 +10,7 @@ import numpy as np
 
 import hvgraph as hv
 from hvgraph.lab import Finding
+from hvgraph.reproductions.panels import picture
 
 SIZE, LENGTH = 96, 26
 
@@ -40,10 +41,10 @@ def completion(
 
     both, lone = settled(net)
     panels = zip(axes, shown[:, 0], (both, lone), ("two bars", "one bar"), strict=True)
+    extent = 0, SIZE, SIZE, 0
     for ax, image, activity, title in panels:
-        ax.imshow(activity, cmap="magma", vmax=both.max(), extent=(0, SIZE, SIZE, 0))
+        picture(ax, activity, f"{area}: {title}", cmap="magma", vmax=both.max(), extent=extent)
         ax.contour(*[np.arange(SIZE) + 0.5] * 2, image, [0.75], colors="c", linewidths=0.7)
-        ax.set(title=f"{area}: {title}", xticks=[], yticks=[])
     beyond = -middle * (gap / 2) / (gap + LENGTH)  # Three quarters of the way across the gap.
     return [
         Finding(

@@ -11,20 +11,21 @@ the loops start at a tenth of their usual strength. The quick form trains BLT al
 from typing import Any
 
 import numpy as np
+from matplotlib.font_manager import findfont
+from PIL import Image, ImageDraw, ImageFont
 
 import hvgraph as hv
 from hvgraph.lab import Finding
+from hvgraph.reproductions.panels import picture
 
 SIZE, HEIGHT, JITTER, FRAGMENTS, SIDE, FINE = 16, 15, 2, 7, 4, 8
 CHANNELS_AND_KERNEL = {"BLT": (16, 3), "B-K": (19, 5), "B-F": (32, 3), "B": (16, 3)}
-LOOPS = "L1->L1.0.weight", "L2->L2.0.weight", "L2->L1.0.weight"
+LOOP_KINDS = "lateral", "top_down"
+LOOP_WEIGHTS = "L1->L1.0.weight", "L2->L2.0.weight", "L2->L1.0.weight"
 
 
 def glyphs() -> np.ndarray:
     """Black digits outlined in white, as (digit, y, x, 2): the light added and the share hidden."""
-    from matplotlib.font_manager import findfont
-    from PIL import Image, ImageDraw, ImageFont
-
     side = SIZE + 2 * JITTER
     basic = ImageFont.Layout.BASIC  # After NEST, Graphviz lends Pillow a text shaper that fails.
     font = ImageFont.truetype(findfont("DejaVu Sans:bold"), FINE * HEIGHT, layout_engine=basic)
@@ -61,9 +62,9 @@ def trained(name: str, images: np.ndarray, digits: np.ndarray, seed: int) -> hv.
     m = hv.spec("blt", channels=(channels, channels), kernel=kernel, size=SIZE)
     if name == "BLT":
         net, steps, rate = m.build(seed=seed), m.steps, 5e-3
-        net = net.with_weights({key: 0.1 * net.weights[key] for key in LOOPS})
+        net = net.with_weights({key: 0.1 * net.weights[key] for key in LOOP_WEIGHTS})
     else:
-        net = m.without(kind="lateral").without(kind="top_down").build(seed=seed)
+        net = m.without(kind=LOOP_KINDS).build(seed=seed)
         steps, rate = 1, 1e-2
     options: Any = {"steps": steps, "at": None, "schedule": ramp, "clip": 1.0, "seed": seed}
     return hv.train(net, images, digits, rule=hv.rules.adam(rate=rate), **options).network
@@ -80,11 +81,11 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     names = ["BLT"] if quick else CHANNELS_AND_KERNEL
     nets = {name: trained(name, images[:taught], digits[:taught], seed) for name in names}
     errors = {name: error(net) for name, net in nets.items()}
-    cut = error(hv.lab.cut(hv.lab.cut(nets["BLT"], kind="lateral"), kind="top_down"))
+    cut = error(hv.lab.cut(nets["BLT"], kind=LOOP_KINDS))
 
     examples, course = figure.subplots(1, 2, width_ratios=(1.2, 1))
-    examples.imshow(np.block([[*row] for row in shown[-18:].reshape(3, 6, SIZE, SIZE)]), "gray")
-    examples.set(title="digits under debris", xticks=[], yticks=[])
+    grid = np.block([[*row] for row in shown[-18:].reshape(3, 6, SIZE, SIZE)])
+    picture(examples, grid, "digits under debris")
     for name, net in nets.items():
         label = f"{name}, {sum(w.size for w in net.weights.values()):,} weights"
         course.plot(100 * errors[name], "o-" if name == "BLT" else "--", label=label)

@@ -4,8 +4,10 @@ import itertools
 from typing import Any
 
 import numpy as np
+from skimage.draw import line
 
 from hvgraph.lab import Finding
+from hvgraph.reproductions.panels import grouped_bars, picture
 
 SIZE, REACH = 16, 2
 STROKES = [  # The corners of each digit's line, as (row, column).
@@ -19,8 +21,6 @@ DIGITS = np.arange(len(STROKES))
 
 
 def centred() -> np.ndarray:
-    from skimage.draw import line
-
     images = np.zeros((len(STROKES), 1, SIZE, SIZE), np.float32)
     for image, corners in zip(images, STROKES, strict=True):
         for start, end in itertools.pairwise(np.add(corners, (2, 4))):
@@ -53,10 +53,12 @@ def shift_test(respond: Any, control: tuple[str, Any], paper: str, axes: Any) ->
     name, other = control
     ours, theirs, (_, lengths) = recognised(respond), recognised(other), shifted()
     steps = np.unique(lengths)
-    for offset, label, correct in ((-0.15, "the model", ours), (0.15, name, theirs)):
-        axes.bar(steps + offset, [correct[lengths == s].mean() for s in steps], 0.3, label=label)
-    axes.set(xlabel="shift in pixels", ylabel="share recognised", xticks=steps, ylim=(0, 1.3))
-    axes.set_yticks([0, 0.5, 1])
+    shares = {
+        label: [correct[lengths == s].mean() for s in steps]
+        for label, correct in (("the model", ours), (name, theirs))
+    }
+    grouped_bars(axes, steps, shares, 0.3)
+    axes.set(xlabel="shift in pixels", ylabel="share recognised", ylim=(0, 1.3), yticks=[0, 0.5, 1])
     axes.legend(frameon=False, loc="upper left")
     return Finding(
         "share of shifted digits that drive their own cell most",
@@ -70,5 +72,4 @@ def shift_test(respond: Any, control: tuple[str, Any], paper: str, axes: Any) ->
 def show(axes: Any) -> None:
     images, _ = shifted()
     rows = [np.hstack(list(row[:, 0])) for row in (centred(), images[0], images[-1])]
-    axes.imshow(np.vstack(rows), cmap="gray")
-    axes.set(title="centred and shifted", xticks=[], yticks=[])
+    picture(axes, np.vstack(rows), "centred and shifted")

@@ -8,10 +8,10 @@ on ImageNet and on neural responses need training, and are not tested.
 from typing import Any
 
 import numpy as np
+from skimage import data
 
 import hvgraph as hv
 from hvgraph.lab import Finding
-from hvgraph.reproductions.stepping import watch
 from hvgraph.specs.convrnn import ADMIT, FIRST_CELL, POOLED, WIDTHS
 
 SHOWN, STEPS, FILLED = 12, 26, len(WIDTHS) - 1
@@ -41,22 +41,20 @@ def static(net: hv.Network, size: int) -> hv.Network:
 
 
 def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
-    from skimage.data import chelsea
-
     size, width = (32, 1 / 16) if quick else (128, 1 / 4)
     top, left = np.random.default_rng(seed).integers(150, size=2)
-    image = chelsea()[top:, left:][:size, :size].transpose(2, 0, 1)[None] / np.float32(255)
+    image = data.chelsea()[top:, left:][:size, :size].transpose(2, 0, 1)[None] / np.float32(255)
     m = hv.spec("convrnn", size=size, width=width, classes=10)
     net = m.build(seed=seed)
-    cut = m.without(kind="lateral").without(kind="top_down").build(seed=seed)
+    cut = m.without(kind=["lateral", "top_down"]).build(seed=seed)
     expected = static(net, size).run(image)["conv10"][0, 0]
 
     # Three stimuli: the photograph throughout, the photograph and then gray, and gray throughout.
     frames = np.full((STEPS, 3, *image.shape[1:]), 0.5, np.float32)
     frames[:, 0], frames[:SHOWN, 1] = image, image
-    gap, trace = {}, {}
+    movies, gap, trace = hv.Movie(frames.swapaxes(0, 1)), {}, {}
     for name, each in (("intact", net), ("recurrence cut", cut)):
-        held, flashed, gray = watch(each, frames.swapaxes(0, 1), ["conv10"])["conv10"]
+        held, flashed, gray = each.run(movies, record="conv10")["conv10"]
         gap[name] = np.abs(held - expected).max((1, 2, 3)) / np.abs(expected).max()
         evoked = np.abs(flashed - gray).mean((1, 2, 3))
         trace[name] = evoked / evoked.max()

@@ -7,6 +7,7 @@ from sklearn.svm import SVC
 
 import hvgraph as hv
 from hvgraph.lab import Finding
+from hvgraph.reproductions.panels import picture
 
 SIZE, DIAMETER, SHIFT, OCTAVES = 128, 64, 20, 0.5
 EXAMPLES, FEW, SPLITS = (1, 2, 3, 6), 3, 20
@@ -66,8 +67,7 @@ def compare(net: hv.Network, tops: list[str], seed: int, quick: bool, figure: An
 
     shown, learned = figure.subplots(1, 2, width_ratios=(3, 2))
     rows = [np.hstack([*images[labels == label][:6, 0]]) for label in range(3)]
-    shown.imshow(np.vstack(rows), cmap="gray", vmin=0, vmax=1)
-    shown.set(title=f"3 of the {objects} objects, one to a row", xticks=[], yticks=[])
+    picture(shown, np.vstack(rows), f"3 of the {objects} objects, one to a row", vmin=0, vmax=1)
     for stage, curve in curves.items():
         learned.plot(examples, [*curve.values()], ".-", label=stage)
     learned.axhline(1 / objects, color="gray", linestyle=":", label="chance")

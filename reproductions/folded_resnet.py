@@ -7,6 +7,7 @@ a far harder task. The quick form trains only the single state and its control.
 from typing import Any
 
 import numpy as np
+from sklearn.datasets import load_digits
 
 import hvgraph as hv
 from hvgraph.lab import Finding
@@ -43,8 +44,6 @@ def copied(net: hv.Network, blocks: range) -> dict[str, np.ndarray]:
 
 
 def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
-    from sklearn.datasets import load_digits
-
     data = load_digits()
     order = np.random.default_rng(seed).permutation(len(data.target))
     x, y = np.float32(data.images[order, None] / 16).repeat(3, 1), data.target[order]

@@ -7,6 +7,7 @@ from skimage import data
 
 import hvgraph as hv
 from hvgraph.lab import Finding
+from hvgraph.reproductions.panels import picture
 
 SIDE, EPSILON, HIDDEN = 224, 2 / 255, 0.3
 
@@ -25,8 +26,8 @@ def fragility(net: hv.Network, seed: int, quick: bool, figure: Any) -> list[Find
     attacked = attack.details["image"][0]
     shown = {"clean": images, "changed by 2/255": attacked, f"{HIDDEN:.0%} hidden": covered}
     for ax, (title, x) in zip(figure.subplots(1, 3), shown.items(), strict=True):
-        ax.imshow(x[0].transpose(1, 2, 0).clip(0, 1))
-        ax.set(title=f"{title}\nclass {net.run(x[:1])['logits'].argmax()}", xticks=[], yticks=[])
+        choice = net.run(x[:1])["logits"].argmax()
+        picture(ax, x[0].transpose(1, 2, 0).clip(0, 1), f"{title}\nclass {choice}")
     return [
         Finding(
             "share of choices changed by moving each pixel up to 2/255",

@@ -14,15 +14,16 @@ from skimage import data, transform
 
 import hvgraph as hv
 from hvgraph.lab import Finding
-from hvgraph.reproductions.photographs import photograph, pieces
+from hvgraph.reproductions.panels import picture
+from hvgraph.reproductions.photographs import in_gray, pieces
 from hvgraph.specs.fragments import information
 
 SIDES, FIFTH = (3, 5, 7, 9, 13, 17, 21), 9  # The last side is the whole face.
-PHOTOGRAPHS = "chelsea", "coffee", "rocket", "brick", "grass", "gravel"
+BACKGROUNDS = "chelsea", "coffee", "rocket", "brick", "grass", "gravel"
 
 
 def backgrounds(count: int, rng: np.random.Generator) -> np.ndarray:
-    small = [transform.downscale_local_mean(photograph(name), 4)[:-1, :-1] for name in PHOTOGRAPHS]
+    small = [transform.downscale_local_mean(in_gray(name), 4)[:-1, :-1] for name in BACKGROUNDS]
     cut = [pieces(image, (25, 25), count, rng) for image in small]
     return rng.permutation(np.concatenate(cut))[:count]
 
@@ -56,8 +57,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
 
     shown, told = figure.subplots(1, 2)
     rows = [np.hstack(list(each[:8, 0])) for each in (*np.split(classes["faces"], 2), sham, others)]
-    shown.imshow(np.vstack(rows), cmap="gray")
-    shown.set(title="faces and backgrounds", xticks=[], yticks=[])
+    picture(shown, np.vstack(rows), "faces and backgrounds")
     for name, bits in zip(classes, (ours, control), strict=True):
         told.plot(sides, bits, ".-", label=name)
     told.set(xlabel="side of the fragment in pixels", ylabel="bits of the best one", xticks=sides)
@@ -68,7 +68,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
         versus = "a class of backgrounds", sham_gain
         return Finding(measure, paper=paper, ours=gain, control=versus, least=0.05, why_not=why_not)
 
-    between, why = slice(1, -1), "On these small faces, a whole one tells about as much."
+    between = slice(1, -1)
     return [
         lead(
             "bits at the best middle size, less at the smallest",
@@ -88,7 +88,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
             "the best are small parts",
             [sides.index(FIFTH)],
             [0, -1],
-            why,
+            "On these small faces, a whole one tells about as much.",
         ),
         Finding(
             "accuracy from eight fragments, where always answering no gives two thirds",

@@ -12,7 +12,7 @@ import numpy as np
 
 import hvgraph as hv
 from hvgraph.lab import Finding
-from hvgraph.reproductions.stepping import watch
+from hvgraph.reproductions.panels import grouped_bars
 
 PERIOD, HEIGHT, ORDERS = 42, 56, ["forward", "reversed", "shuffled"]
 LATERAL = "form_snapshots->form_snapshots.0.weight"
@@ -36,7 +36,8 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
         ),
         "cut": m.without(kind="lateral").build(),
     }
-    recs = {name: watch(n, movies, ["form_snapshots", "form_pattern"]) for name, n in nets.items()}
+    record = ["form_snapshots", "form_pattern"]
+    recs = {name: each.run(hv.Movie(movies), record=record) for name, each in nets.items()}
 
     def means(response: np.ndarray) -> np.ndarray:
         """For each condition, over the walkers and their second cycle."""
@@ -45,7 +46,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     form = {name: means(rec["form_pattern"]) for name, rec in recs.items()}
     lights = walkers.times(sticks=[False]).render(64)
     both = np.stack([movies[::3], lights], 1).reshape(-1, *lights.shape[1:])
-    patterns = watch(net, both, ["form_pattern", "motion_pattern"])
+    patterns = net.run(hv.Movie(both), record=["form_pattern", "motion_pattern"])
     kept = {area: means(response)[1] / means(response)[0] for area, response in patterns.items()}
 
     *rasters, bars = figure.subplots(1, 4, width_ratios=(2, 2, 2, 3))
@@ -55,10 +56,8 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
         axes.imshow(activity.T, "magma", vmax=snapshots.max(), origin="lower", extent=extent)
         axes.set(title=order, xlabel="time (s)", aspect="auto", yticks=[])
     rasters[0].set(ylabel="snapshot cell, form stream", yticks=(0, 10, 20))
-    for index, (order, values) in enumerate(zip(ORDERS, np.array([*form.values()]).T, strict=True)):
-        bars.bar(np.arange(3) + 0.27 * (index - 1), values, 0.27, label=order)
+    grouped_bars(bars, form, dict(zip(ORDERS, np.transpose([*form.values()]), strict=True)), 0.27)
     bars.set(xlabel="lateral edges", ylabel="pattern cell", ylim=(0, 1.4 * form["intact"][0]))
-    bars.set_xticks(range(3), form)
     bars.legend(frameon=False, fontsize="small")
     return [
         Finding(

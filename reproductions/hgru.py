@@ -39,7 +39,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     for dashes, count, epochs, schedule in [(2, 4, 1, "constant")] if quick else LESSONS:
         images, connected = drawn(count, dashes, 10 * seed + dashes)
         turned = np.concatenate([np.rot90(images, turn, (2, 3)) for turn in range(4)])
-        how = {"epochs": epochs, "schedule": schedule, "clip": 1, "flip": True, "seed": seed}
+        how: Any = {"epochs": epochs, "schedule": schedule, "clip": 1, "flip": True, "seed": seed}
         nets = [
             hv.train(net, turned, np.tile(connected, 4), rule=rule, progress=False, **how).network
             for net in nets
@@ -77,9 +77,9 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
 
     left, right = figure.subfigures(1, 2, width_ratios=(5, 2))
     grid = left.subplots(3, 1 + TICKS, subplot_kw={"xticks": [], "yticks": []})
-    for row, (picture, *maps) in enumerate(grid):
-        picture.imshow(marked[row, 0], cmap="gray")
-        picture.plot(*markers[row, ::-1], "o", color="C1", markersize=5)
+    for row, (shown, *maps) in enumerate(grid):
+        shown.imshow(marked[row, 0], cmap="gray")
+        shown.plot(*markers[row, ::-1], "o", color="C1", markersize=5)
         for axes, energy in zip(maps, spread[:, row] ** 2, strict=True):
             axes.imshow(energy, cmap="magma", vmin=0, extent=(-1, SIZE - 1, SIZE - 1, -1))
             axes.contour(marked[row, 0], [0.3], colors="cyan", linewidths=0.3)

@@ -13,6 +13,7 @@ from sklearn.metrics.pairwise import cosine_similarity
 
 import hvgraph as hv
 from hvgraph.lab import Finding
+from hvgraph.reproductions.panels import picture
 
 SIZE, DIAMETER, PIXELS_PER_DEGREE = 160, 64, 32
 # Each change's label and its steps, of which the middle one is the view that was learned.
@@ -68,8 +69,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
             ranges[unit, name] = sum(tolerated(steps, each) for each in margins.T) / count
             panel.plot(steps, (margins > 0).mean(1), ".-", label=unit)
             panel.set(xlabel=label, ylim=(-0.05, 1.05))
-    example.imshow(np.vstack([learned[0, 0], sets[1][-count, 0], sets[2][count, 0]]), cmap="gray")
-    example.set(title="one clip", xticks=[], yticks=[])
+    picture(example, np.vstack([learned[0, 0], sets[1][-count, 0], sets[2][count, 0]]), "one clip")
     panels[0].set(ylabel="units that prefer their clip")
     figure.legend(handles=panels[0].lines, loc="outside upper right", ncols=3, frameon=False)
     findings = [

@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 import hvgraph as hv
 from hvgraph.lab import Finding
+from hvgraph.reproductions.panels import picture
 
 SIZE, APART = 96, 4
 VERTICAL, ROWS, COLUMN = 4, [6, 16], 11  # The two complex cells, above and below the middle.
@@ -37,7 +38,8 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     rec = m.build().run(images, record=["V1/*", "V2"])
     is_whole = np.arange(len(images)) < len(places)
     pair = rec["V1/complex"][:, -1, VERTICAL, ROWS, COLUMN].min(1)
-    fixed = rec["V1/simple"][:, -1, 4 * VERTICAL, [4 * row + 4 for row in ROWS], SIZE // 2].min(1)
+    simple_rows = [4 * row + 4 for row in ROWS]
+    simple_pair = rec["V1/simple"][:, -1, 4 * VERTICAL, simple_rows, SIZE // 2].min(1)
     stage = rec["V2"][:, -1].max(1)
 
     def kept(response: np.ndarray) -> float:
@@ -47,8 +49,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     phase.hist([simple, complex_], np.arange(0, 2.1, 0.1), label=["simple", "complex"])
     phase.set(xlabel="F1/F0", ylabel="cells")
     phase.legend(frameon=False)
-    shown.imshow(np.hstack([images[0, 0], images[-1, 0]]), cmap="gray", vmin=0, vmax=1)
-    shown.set(title="whole and broken", xticks=[], yticks=[])
+    picture(shown, np.hstack([images[0, 0], images[-1, 0]]), "whole and broken", vmin=0, vmax=1)
     for name, chosen in (("whole", is_whole), ("broken", ~is_whole)):
         told.plot(pair[chosen], -stage[chosen], ".", label=name)
     told.set(
@@ -69,7 +70,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
             "two complex cells' response to a broken bar, over that to a whole one",
             paper="identical",
             ours=kept(pair),
-            control=("two simple cells", kept(fixed)),
+            control=("two simple cells", kept(simple_pair)),
             least=0.9,
             most=1.1,
         ),

@@ -13,6 +13,7 @@ from sklearn.svm import SVC
 
 import hvgraph as hv
 from hvgraph.lab import Finding
+from hvgraph.reproductions.panels import grouped_bars
 
 SIZE, HEIGHT, PERIOD, FRAMES = (64, 112), 40, 24, 12
 ACTIONS = {
@@ -31,8 +32,12 @@ def clips(each: int, side: int, rng: np.random.Generator) -> np.ndarray:
     return (
         hv.stimuli.walker(period=PERIOD, duration=8 + FRAMES, sticks=True)
         .times(
-            **{"facing": facing, "order": order, "x": 16 * side + 4 * x, "y": 6 * y},
-            **{"height": HEIGHT * (1 + 0.1 * height), "period": PERIOD * (1 + 0.1 * period)},
+            facing=facing,
+            order=order,
+            x=16 * side + 4 * x,
+            y=6 * y,
+            height=HEIGHT * (1 + 0.1 * height),
+            period=PERIOD * (1 + 0.1 * period),
             phase=180 * phase,
         )
         .render(SIZE)
@@ -70,11 +75,9 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     shown.imshow(np.vstack([np.hstack([*traces[:5]]), np.hstack([*traces[-5:]])]), cmap="gray")
     shown.set_xticks(SIZE[1] * np.arange(0.5, 5), [name.replace(" ", "\n") for name in ACTIONS])
     shown.set_yticks(SIZE[0] * np.array([0.5, 1.5]), ["trained", "tested"])
-    for offset, (area, score) in zip((-0.2, 0.2), scores.items(), strict=True):
-        bars.bar(np.arange(2) + offset, score, 0.4, label=area)
+    grouped_bars(bars, ["same side", "other side"], scores, 0.4)
     bars.axhline(1 / len(ACTIONS), color="gray", linestyle=":")
     bars.set(ylabel="accuracy on new clips", ylim=(0, 1.2), yticks=(0, 0.5, 1))
-    bars.set_xticks(range(2), ["same side", "other side"])
     bars.legend(frameon=False, ncols=2, loc="upper center")
     return [
         Finding(

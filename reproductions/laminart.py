@@ -13,7 +13,10 @@ from sklearn.metrics import roc_auc_score
 import hvgraph as hv
 from hvgraph.lab import Finding
 from hvgraph.reproductions.bipole import SIZE, completion
+from hvgraph.reproductions.panels import picture
 from hvgraph.specs.bipole import lobes
+
+CUT = "horizontal edges cut"
 
 
 def without_interneurons(z: hv.Signal) -> hv.Signal:
@@ -21,15 +24,16 @@ def without_interneurons(z: hv.Signal) -> hv.Signal:
     return ahead + behind
 
 
-def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
-    *bars, lit, curve = figure.subplots(1, 4, width_ratios=[1, 1, 1, 1.3])
+def between_bars(seed: int, axes: Any) -> list[Finding]:
     small = hv.spec("laminart", size=SIZE)
     bare = small.without(edges="L23->L23")
-    cut = "horizontal edges cut", bare.build()
+    cut = CUT, bare.build()
     bare.lateral("L23", "L23", without_interneurons, name="unopposed")
     unopposed = "no interneurons or threshold", bare.build()
-    findings = completion("L23", small.build(), cut, unopposed, seed, bars)
+    return completion("L23", small.build(), cut, unopposed, seed, axes)
 
+
+def among_gabors(seed: int, quick: bool, lit: Any, curve: Any) -> list[Finding]:
     size, elements, count = (160, 8, 24) if quick else (256, 12, 60)
     m = hv.spec("laminart", size=size)
     m.readout("peak", "L23", hv.MaxPool(over="orientation") >> hv.GaussianPool(3) >> hv.GlobalMax())
@@ -48,25 +52,24 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     ours, theirs = np.transpose([correct(displays(angle), net, control) for angle in angles])
     (turned,) = correct(displays(0, rotation=30), net)
 
-    lit.imshow(net.run(displays(15)[:1], record="L23", at=-1)["L23"][0, 0].max(0), cmap="magma")
-    lit.set(title="L23: a path", xticks=[], yticks=[])
+    activity = net.run(displays(15)[:1], record="L23", at=-1)["L23"][0, 0].max(0)
+    picture(lit, activity, "L23: a path", cmap="magma")
     curve.plot(angles, np.c_[ours, theirs], ".-", label=["intact", "horizontal cut"])
     curve.set(xlabel="path angle (deg)", ylabel="share correct", ylim=(0.25, 1.03))
     curve.legend(frameon=False, fontsize="small", loc="lower left")
     return [
-        *findings,
         Finding(
             "share of correct choices for a straight path",
             paper="nearly all",
             ours=ours[0],
-            control=(cut[0], theirs[0]),
+            control=(CUT, theirs[0]),
             least=0.9,
         ),
         Finding(
             "fall of that share when the path turns by 60 degrees at each element",
             paper="it falls with the angle",
             ours=ours[0] - ours[-1],
-            control=(cut[0], theirs[0] - theirs[-1]),
+            control=(CUT, theirs[0] - theirs[-1]),
             least=0.2,
         ),
         Finding(
@@ -77,3 +80,8 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
             most=0.75,
         ),
     ]
+
+
+def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
+    *bars, lit, curve = figure.subplots(1, 4, width_ratios=[1, 1, 1, 1.3])
+    return [*between_bars(seed, bars), *among_gabors(seed, quick, lit, curve)]

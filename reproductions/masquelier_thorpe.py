@@ -11,6 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import hvgraph as hv
 from hvgraph.lab import Finding
+from hvgraph.reproductions.panels import picture
 from hvgraph.specs.masquelier_thorpe import stdp
 
 SIZE, SIDE, CLUTTER, STROKES = 144, 84, 12, 16
@@ -55,12 +56,10 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     (weights, potentials), (_, from_clutter) = learned(shape), learned(None)
 
     scene, alone, synapses, told = figure.subplots(1, 4)
-    scene.imshow(tests[0, 0], cmap="gray")
-    scene.set(title="a scene", xticks=[], yticks=[])
+    picture(scene, tests[0, 0], "a scene")
     alone.plot(*shape.T[::-1], color="black")
     alone.set(title="the shape", xticks=[], yticks=[], aspect=1, xlim=(-6, 90), ylim=(90, -6))
-    synapses.imshow(weights.max(0), cmap="gray_r", vmin=0, vmax=1)
-    synapses.set(title="the learned weights", xticks=[], yticks=[])
+    picture(synapses, weights.max(0), "the learned weights", cmap="gray_r", vmin=0, vmax=1)
     told.hist([potentials[has_shape], potentials[~has_shape]], 15, label=["shape", "no shape"])
     told.set(xlabel="final potential", ylabel="scenes")
     told.legend(frameon=False)

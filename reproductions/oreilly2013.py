@@ -9,13 +9,13 @@ import numpy as np
 
 import hvgraph as hv
 from hvgraph.lab import Finding
-from hvgraph.reproductions.stepping import watch
+from hvgraph.reproductions.panels import picture
 from hvgraph.specs.oreilly2013 import RULE
 
 SIZE, CLASSES, TICKS = 48, 10, 30
 
 
-def unit(x: np.ndarray) -> np.ndarray:
+def unit_vectors(x: np.ndarray) -> np.ndarray:
     flat = x.reshape(*x.shape[:2], -1)
     return flat / np.maximum(np.linalg.norm(flat, axis=-1, keepdims=True), 1e-9)
 
@@ -34,26 +34,26 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     objects = hidden.labels["image"]
     shown = np.concatenate([whole.render(SIZE), hidden.render(SIZE)[:, :1]])
 
-    def test(each: hv.Network) -> dict[str, Any]:
+    def completion(each: hv.Network) -> dict[str, Any]:
         """Each tick's cosine with the whole object's last pattern, and the share that is named."""
-        rec = watch(each, shown[:, None].repeat(TICKS, 1), ["V4", "IT", "output"])
+        rec = each.run(shown, steps=TICKS, record=["V4", "IT", "output"])
         output = rec["output"][CLASSES:, -1]
         found = {"named": np.mean((output.argmax(1) == objects) & output.any(1))}
         for area in ("V4", "IT"):
-            seen = unit(rec[area].swapaxes(0, 1))
+            seen = unit_vectors(rec[area].swapaxes(0, 1))
             found[area] = (seen[:, CLASSES:] * seen[-1, objects]).sum(-1).mean(1)
         return found
 
     lesions = hv.lab.cut(net, kind="top_down"), hv.lab.cut(net, edges="IT->V4")
-    ours, cut, above, untrained = map(test, (net, *lesions, naive))
+    ours, cut, above, untrained = map(completion, (net, *lesions, naive))
 
     def made_up(course: dict[str, Any]) -> float:
         return float((course["V4"][-1] - cut["V4"][-1]) / (1 - cut["V4"][-1]))
 
     examples, *courses = figure.subplots(1, 3)
     rows = whole[:3], hidden[hidden.labels["exemplar"] == 0][:3]
-    examples.imshow(np.block([[*row.render(SIZE)[:, 0]] for row in rows]), cmap="gray")
-    examples.set(title="whole and half hidden", xticks=[], yticks=[])
+    grid = np.block([[*row.render(SIZE)[:, 0]] for row in rows])
+    picture(examples, grid, "whole and half hidden")
     for ax, area in zip(courses, ("V4", "IT"), strict=True):
         ax.plot(np.c_[ours[area], cut[area]], label=["intact", "feedback cut"])
         ax.set(title=area, xlabel="tick", ylabel="cosine with the whole", ylim=(0, 1.03))

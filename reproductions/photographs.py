@@ -1,12 +1,20 @@
-"""scikit-image's photographs in gray, and pieces cut from them."""
+"""scikit-image's photographs: whole, in colour or gray, and in pieces."""
 
 import numpy as np
 from skimage import color, data, util
 
+import hvgraph as hv
+
 PHOTOGRAPHS = "camera", "grass", "gravel", "chelsea", "astronaut", "coffee"
 
 
-def photograph(name: str) -> np.ndarray:
+def cat_and_cup(size: int, seed: int) -> np.ndarray:
+    """In colour, and moved sideways by the seed."""
+    x = np.random.default_rng(seed).uniform(-0.1, 0.1) * size
+    return hv.stimuli.transformed([data.chelsea(), data.coffee()], scale=1.5, x=x).render(size)
+
+
+def in_gray(name: str) -> np.ndarray:
     image = util.img_as_float(getattr(data, name)())
     return color.rgb2gray(image) if image.ndim == 3 else image
 

@@ -13,26 +13,22 @@ import numpy as np
 import hvgraph as hv
 from hvgraph.lab import Finding
 from hvgraph.reproductions import agreement
-from hvgraph.reproductions.agreement import doubles, pytorch
+from hvgraph.reproductions.agreement import activated, doubles, pytorch
+from hvgraph.reproductions.photographs import cat_and_cup
 
 SHAPE, NUDGE = (16, 32, 32), 0.01
 
 
 def in_pytorch(net: hv.Network, images: np.ndarray, blocks: int, rectified: bool = False) -> Any:
     F, w = pytorch().nn.functional, {name: doubles(array) for name, array in net.weights.items()}
-
-    def activated(h: Any, key: str) -> Any:
-        parts = ("running_mean", "running_var", "weight", "bias")
-        return F.batch_norm(h, *(w[f"{key}.{part}"] for part in parts)).relu()
-
     h = F.conv2d(doubles(images), w["retina->stem.0.weight"], padding=1)
     for key in (f"layer{stage}.{block}." for stage in (1, 2, 3) for block in range(blocks)):
-        x, skip = activated(h, key + "bn1"), w.get(key + "skip.weight")
+        x, skip = activated(h, w, key + "bn1"), w.get(key + "skip.weight")
         inner = F.conv2d(x, w[key + "conv1.weight"], stride=1 if skip is None else 2, padding=1)
         h = h if skip is None else F.conv2d(x, skip, stride=2)
-        h = h + F.conv2d(activated(inner, key + "bn2"), w[key + "conv2.weight"], padding=1)
+        h = h + F.conv2d(activated(inner, w, key + "bn2"), w[key + "conv2.weight"], padding=1)
         h = h.relu() if rectified else h
-    return F.linear(activated(h, "bn").mean((2, 3)), w["fc.weight"], w["fc.bias"])
+    return F.linear(activated(h, w, "bn").mean((2, 3)), w["fc.weight"], w["fc.bias"])
 
 
 def probed(areas: list[str], seed: int, rectified: bool = False) -> hv.Network:
@@ -45,10 +41,9 @@ def probed(areas: list[str], seed: int, rectified: bool = False) -> hv.Network:
     return m.build(seed=seed).with_weights(variances)
 
 
-def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
-    blocks = 4 if quick else 18
+def propagation(blocks: int, seed: int, panels: Any) -> list[Finding]:
     areas = ["stem", *(f"layer1/{block}" for block in range(blocks))]
-    images = np.tile(agreement.photographs(32, seed), (4, 1, 1, 1))
+    images = np.tile(cat_and_cup(32, seed), (4, 1, 1, 1))
     pattern = np.random.default_rng(seed).standard_normal((len(images), *SHAPE))
     rest = {"retina": images} | {f"into/{area}": 0 * pattern for area in areas}
 
@@ -66,7 +61,6 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
 
     net = probed(areas, seed)
     halved = hv.lab.scale(net, 0.5, edges="layer1/*/skip")
-    *panels, differences = figure.subplots(1, 3)
     findings = []
     for ax, what, carry, name, control in [
         (panels[0], "signal", forward, "skips halved", halved),
@@ -88,11 +82,17 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
                 most=1.2,
             )
         )
-    deep, depth = hv.spec("preact_resnet", blocks=18), 2 if quick else blocks
-    net, x = agreement.perturbed(hv.spec("preact_resnet", blocks=depth), seed), images[:2]
+    return findings
+
+
+def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
+    *panels, differences = figure.subplots(1, 3)
+    deep, depth = hv.spec("preact_resnet", blocks=18), 2 if quick else 18
+    net = agreement.perturbed(hv.spec("preact_resnet", blocks=depth), seed)
+    x = cat_and_cup(32, seed)
     expected, off = (in_pytorch(net, x, depth, rectified) for rectified in (False, True))
     return [
-        *findings,
+        *propagation(4 if quick else 18, seed, panels),
         agreement.counted(
             deep, 1_730_522, "1.7 million", ("no skips", deep.without(edges="*/skip"))
         ),

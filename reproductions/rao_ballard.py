@@ -10,8 +10,8 @@ import numpy as np
 
 import hvgraph as hv
 from hvgraph.lab import Finding
-from hvgraph.reproductions.photographs import PHOTOGRAPHS, photograph, pieces
-from hvgraph.reproductions.sparse_coding import mosaic
+from hvgraph.reproductions.panels import mosaic, picture
+from hvgraph.reproductions.photographs import PHOTOGRAPHS, in_gray, pieces
 from hvgraph.specs.rao_ballard import RULES, UNITS
 
 SIZE, LENGTHS, LONG = (24, 34), np.arange(2, 27, 2), 18
@@ -27,7 +27,7 @@ def lines(count: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def patches(count: int, rng: np.random.Generator) -> np.ndarray:
-    cut = [pieces(photograph(name), SIZE, count // len(PHOTOGRAPHS), rng) for name in PHOTOGRAPHS]
+    cut = [pieces(in_gray(name), SIZE, count // len(PHOTOGRAPHS), rng) for name in PHOTOGRAPHS]
     return rng.permutation(np.concatenate(cut))
 
 
@@ -61,8 +61,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
 
     filters, curves, counts = figure.subplots(1, 3)
     middle = net.weights["U.weight"][UNITS : UNITS + 16].reshape(16, 16, 16)
-    filters.imshow(mosaic(middle), cmap="gray")
-    filters.set(title="filters of the middle module", xticks=[], yticks=[])
+    picture(filters, mosaic(middle), "filters of the middle module")
     for name, tuning in tunings.items():
         curves.plot(LENGTHS, tuning.mean(1) / tuning.mean(1).max(), label=name)
     curves.set(xlabel="bar length (pixels)", ylabel="mean error, over its peak", ylim=(0, 1.05))

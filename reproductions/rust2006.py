@@ -11,6 +11,7 @@ import numpy as np
 
 import hvgraph as hv
 from hvgraph.lab import Finding
+from hvgraph.reproductions.plaids import lead
 
 USUAL = {"concentration": 3, "untuned": 0.2, "tuned": 0.05, "width": 50, "inhibition": 1, "gain": 2}
 CHANGES: dict[str, dict[str, float]] = {
@@ -37,12 +38,11 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
         matched = change | {"gain": settings["gain"] * peak({}) / peak(change)}
         net = hv.spec("rust2006", size=29, **settings | matched).build()
         table = hv.lab.pattern_index(net, "MT", [cell], temporal_frequency=1 / 8, contrast=0.32)
-        zp, zc = table["z_pattern"].item(), table["z_component"].item()
-        pattern[name], component[name] = zp - max(zc, 0), zc - max(zp, 0)
+        pattern[name], component[name] = lead(table, "pattern"), lead(table, "component")
         for kind in ("grating", "plaid"):
             curve = np.roll(table.details[kind][0], 6 - cell)
             panel.plot(range(-180, 180, 30), curve, "o-", ms=3, label=kind)
-        panel.set_title(f"{name}\npattern index {zp - zc:+.1f}", fontsize="medium")
+        panel.set_title(f"{name}\npattern index {table['index'].item():+.1f}", fontsize="medium")
         panel.set(xlabel="direction (deg)", xticks=[-120, 0, 120])
     panels[0].set(ylabel="response above a blank's")
     panels[-1].legend(frameon=False, fontsize="small", loc="lower center", ncols=2)

@@ -11,6 +11,7 @@ import numpy as np
 
 import hvgraph as hv
 from hvgraph.lab import Finding
+from hvgraph.reproductions.plaids import lead
 
 FREQUENCY = 0.15365  # In space and in time. The authors' toolbox is calibrated with it.
 # MT's rightward cell of speed 1, for gratings and plaids from 0 to 150 degrees. These values are
@@ -31,9 +32,6 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
         drift = {"temporal_frequency": speed * FREQUENCY, "duration": 8 + 13}
         shown = kind(frequency=FREQUENCY, direction=np.arange(0, 360, 30), contrast=0.5, **drift)
         return net.run(shown, at=slice(8, None))["MT"].mean(1)[..., 0, 0]
-
-    def lead(table: hv.lab.Table, kind: str, rival: str) -> float:
-        return (table[f"z_{kind}"] - np.maximum(table[f"z_{rival}"], 0)).item()
 
     gratings, plaids = tuning(hv.stimuli.gratings), tuning(hv.stimuli.plaids)
     slow = tuning(hv.stimuli.gratings, 0.5)
@@ -58,15 +56,15 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
         Finding(
             "a V1 cell's Z for the components, less that for the pattern",
             paper="a component cell",
-            ours=lead(v1, "component", "pattern"),
-            control=("the MT cell", lead(mt, "component", "pattern")),
+            ours=lead(v1, "component"),
+            control=("the MT cell", lead(mt, "component")),
             least=1.28,
         ),
         Finding(
             "an MT cell's Z for the pattern, less that for the components",
             paper="a pattern cell",
-            ours=lead(mt, "pattern", "component"),
-            control=("the V1 cell", lead(v1, "pattern", "component")),
+            ours=lead(mt, "pattern"),
+            control=("the V1 cell", lead(v1, "pattern")),
             least=1.28,
         ),
         Finding(

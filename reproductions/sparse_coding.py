@@ -7,12 +7,12 @@ filters of like orientation.
 from typing import Any
 
 import numpy as np
-from skimage import util
 from sklearn.linear_model import Lasso
 
 import hvgraph as hv
 from hvgraph.lab import Finding
-from hvgraph.reproductions.photographs import PHOTOGRAPHS, photograph, pieces
+from hvgraph.reproductions.panels import mosaic, picture
+from hvgraph.reproductions.photographs import PHOTOGRAPHS, in_gray, pieces
 
 THRESHOLD, BATCH = 0.3, 100
 
@@ -49,16 +49,11 @@ def orientations(filters: np.ndarray) -> np.ndarray:
     return (power * np.exp(2j * angle)).sum((1, 2)) / power.sum((1, 2))
 
 
-def areas(filters: np.ndarray) -> np.ndarray:
-    """Of the ellipse of each one's energy, as a share of that of an evenly filled patch."""
+def coverage(filters: np.ndarray) -> np.ndarray:
+    """The area of the ellipse of each one's energy, over that of an evenly filled patch."""
     places = np.indices(filters.shape[1:]).reshape(2, -1)
     spreads = [np.cov(places, aweights=each.ravel() ** 2, bias=True) for each in filters]
     return np.sqrt(np.linalg.det(spreads) / np.linalg.det(np.cov(places, bias=True)))
-
-
-def mosaic(filters: np.ndarray) -> np.ndarray:
-    scaled = filters / np.abs(filters).max((1, 2), keepdims=True)
-    return util.montage(scaled, padding_width=1, fill=-1)
 
 
 def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
@@ -69,7 +64,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     )
     first = m.without(areas="V2")
     naive = first.build(seed=seed, threads=1)  # A batch is too little work to share.
-    images = [photograph(name) for name in PHOTOGRAPHS]
+    images = [in_gray(name) for name in PHOTOGRAPHS]
     shown = patches(naive, images, count, rng)
     noise = patches(naive, [scrambled(image, rng) for image in images], count, rng)
     net, control = learned(naive, shown, "V1"), learned(naive, noise, "V1")
@@ -90,7 +85,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     stacked = m.build(seed=seed, threads=1).with_weights(net.weights)
     directions = np.exp(1j * np.angle(orientations(filters)))
 
-    def agreement(both: hv.Network) -> float:
+    def alignment(both: hv.Network) -> float:
         strongest = directions[np.argsort(-np.abs(both.weights["V2.weight"][:, :, 0, 0]))[:, :4]]
         return float(np.mean((strongest[:, 1:] / strongest[:, :1]).real))
 
@@ -98,8 +93,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
 
     natural, unnatural, inference = figure.subplots(1, 3)
     for ax, each, source in ((natural, filters, "photographs"), (unnatural, from_noise, "noise")):
-        ax.imshow(mosaic(each), cmap="gray", vmin=-1, vmax=1)
-        ax.set(title=f"from {source}", xticks=[], yticks=[])
+        picture(ax, mosaic(each), f"from {source}", vmin=-1, vmax=1)
     inference.plot(best.ravel(), unopposed.ravel(), "C1.", markersize=2, label="lateral edges cut")
     inference.plot(best.ravel(), settled.ravel(), "C0.", markersize=2, label="intact")
     inference.set(xlabel="Lasso's coefficient", ylabel="response")
@@ -115,8 +109,8 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
         Finding(
             "median share of the patch that a filter covers",
             paper="localized",
-            ours=np.median(areas(filters)),
-            control=("learned from noise", np.median(areas(from_noise))),
+            ours=np.median(coverage(filters)),
+            control=("learned from noise", np.median(coverage(from_noise))),
             most=0.5,
         ),
         Finding(
@@ -129,8 +123,8 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
         Finding(
             "cosine of twice the angle between a V2 unit's strongest afferent and its next three",
             paper="many join collinear edges (Lee et al. 2008)",
-            ours=agreement(joined),
-            control=("before V2 learns", agreement(stacked)),
+            ours=alignment(joined),
+            control=("before V2 learns", alignment(stacked)),
             least=0.3,
         ),
     ]

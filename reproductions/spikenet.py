@@ -12,6 +12,7 @@ from skimage import data, transform
 
 import hvgraph as hv
 from hvgraph.lab import Finding
+from hvgraph.reproductions.panels import picture
 
 FACES, FIELD, SIZE, NOISE = 40, 32, 40, 0.05
 CELLS = 8 * SIZE**2
@@ -46,11 +47,9 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     early, late = [*map(accuracy, nets)], accuracy(taught(faces, spikes=ONE_PERCENT, skip=LATE))
 
     shown, fired, scored = figure.subplots(1, 3)
-    shown.imshow(np.block([[*views[:2, 0]], [*views[2:4, 0]]]), cmap="gray")
-    shown.set(title="test views, contrast stretched", xticks=[], yticks=[])
+    picture(shown, np.block([[*views[:2, 0]], [*views[2:4, 0]]]), "test views, contrast stretched")
     spikes = nets[-1].run(views[:4], record="V1")["V1"][:, -1].max(1)
-    fired.imshow(np.block([[*spikes[:2]], [*spikes[2:]]]), cmap="gray")
-    fired.set(title="the first 1% of cells to fire", xticks=[], yticks=[])
+    picture(fired, np.block([[*spikes[:2]], [*spikes[2:]]]), "the first 1% of cells to fire")
     scored.plot(100 * np.array(counts) / CELLS, early, "o-", label="first spikes")
     scored.plot(1, late, "s", label="later spikes")
     scored.set(xlabel="cells that fired (%)", ylabel="share identified", ylim=(0, 1.05))

@@ -12,7 +12,6 @@ import numpy as np
 import hvgraph as hv
 from hvgraph import ms
 from hvgraph.lab import Finding
-from hvgraph.reproductions.stepping import watch
 
 MACAQUE = {"ventral/V1": 66, "dorsal/MT": 72, "ventral/V2": 82, "ventral/V4": 104}
 GAIN = "ventral/V4:gain"
@@ -35,8 +34,8 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
 
     def evoked(model: hv.Model, prefix: str = "") -> dict[str, np.ndarray]:
         """The largest difference from a blank at each tick and place."""
-        names, shown = (*MACAQUE, GAIN), np.stack([frames, 0 * frames + 0.5])
-        rec = watch(model.build(seed=seed), shown, [prefix + name for name in names])
+        names, shown = (*MACAQUE, GAIN), hv.Movie(np.stack([frames, 0 * frames + 0.5]))
+        rec = model.build(seed=seed).run(shown, record=[prefix + name for name in names])
         return {name: np.ptp(rec[prefix + name], axis=0).max(1) for name in names}
 
     def lateness(responses: dict[str, np.ndarray]) -> float:

@@ -11,12 +11,13 @@ import hvgraph as hv
 from hvgraph.lab import Finding
 from hvgraph.reproductions import agreement
 from hvgraph.reproductions.fragility import SIDE, fragility
+from hvgraph.reproductions.photographs import cat_and_cup
 
 HEAD = ["fc6", "fc7", "logits"]
 
 
 def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
-    m, x = hv.spec("vgg16"), agreement.photographs(SIDE, seed)[:1]
+    m, x = hv.spec("vgg16"), cat_and_cup(SIDE, seed)[:1]
     control = "its convolutions alone", m.without(areas=HEAD)
     count = agreement.counted(m, 138_357_544, "138 million", control)
     if quick:

@@ -18,9 +18,9 @@ BUSY = 3  # Spikes, above which rectifying the noise hardly narrows it.
 def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     size = 32 if quick else 56
     m = hv.spec("vonenet", size=size, cells=CELLS, seed=seed)
-    even = hv.gabors(size=25, frequency=list(2 ** np.arange(-0.75, 3, 0.5)) * hv.cpd, phases=2)
+    bank = hv.gabors(size=25, frequency=list(2 ** np.arange(-0.75, 3, 0.5)) * hv.cpd, phases=2)
     gray = hv.MeanPool(over="channels")
-    m.readout("regular", "retina", gray >> hv.Conv(even, stride=4) >> hv.EnergyPool(over="phase"))
+    m.readout("regular", "retina", gray >> hv.Conv(bank, stride=4) >> hv.EnergyPool(over="phase"))
     net = m.build()
     cells, regular = (net, "V1", list(range(CELLS))), (net, "regular")
 
@@ -33,11 +33,11 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
         return curves[axis][curves["response"].argmax(1)]
 
     shown = 2 ** np.arange(-1.125, 3.3, 0.25) * hv.cpd
-    angles, even_angles = (
+    angles, regular_angles = (
         (preferred(hv.lab.orientation_tuning, each, "orientation", orientations=20) + 22.5) % 180
         for each in (cells, regular)
     )
-    octaves, even_octaves = (
+    octaves, regular_octaves = (
         np.log2(preferred(hv.lab.frequency_tuning, each, "frequency", frequencies=shown))
         for each in (cells, regular)
     )
@@ -90,7 +90,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
             "share of cells that prefer nearly horizontal or vertical",
             paper="0.58, from which a sample of 512 strays by 0.02",
             ours=np.mean(angles % 90 < 45),
-            control=("a regular bank", np.mean(even_angles % 90 < 45)),
+            control=("a regular bank", np.mean(regular_angles % 90 < 45)),
             least=0.52,
             most=0.64,
         ),
@@ -98,7 +98,7 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
             "largest gap from the macaque's cumulative distribution of best frequency",
             paper="they match",
             ours=misfit(octaves),
-            control=("a regular bank", misfit(even_octaves)),
+            control=("a regular bank", misfit(regular_octaves)),
             most=0.1,
         ),
         Finding(

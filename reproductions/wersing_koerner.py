@@ -10,7 +10,8 @@ import numpy as np
 
 import hvgraph as hv
 from hvgraph.lab import Finding
-from hvgraph.reproductions.seemore import objects, posed
+from hvgraph.reproductions.panels import grouped_bars, picture
+from hvgraph.reproductions.polygons import objects, posed
 from hvgraph.specs.wersing_koerner import coder
 
 SIZE, SHIFT, STORED = 64, 3, np.array([-20, 0, 20])
@@ -66,12 +67,10 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
 
     shown, bars = figure.subplots(1, 2, width_ratios=(3, 2))
     rows = [stored[1 :: len(STORED)], *(images[::each] for images in tests)]
-    shown.imshow(np.block([list(row[:7, 0]) for row in rows]), cmap="gray", vmin=0, vmax=1)
-    shown.set(title="stored, at a new pose, and in clutter", xticks=[], yticks=[])
-    for offset, (name, heights) in zip((-0.15, 0.15), scores.items(), strict=True):
-        bars.bar(np.arange(2) + offset, heights, 0.3, label=name)
+    grid = np.block([list(row[:7, 0]) for row in rows])
+    picture(shown, grid, "stored, at a new pose, and in clutter", vmin=0, vmax=1)
+    grouped_bars(bars, ["on black", "in clutter"], scores, 0.3)
     bars.set(ylabel=f"accuracy among {count} objects", ylim=(0, 1.35), yticks=[0, 0.5, 1])
-    bars.set_xticks([0, 1], ["on black", "in clutter"])
     bars.legend(frameon=False, loc="upper left")
     on_black, in_clutter = np.subtract(scores["winner-take-most"], scores["no competition"])
     return [

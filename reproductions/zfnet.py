@@ -9,13 +9,14 @@ import hvgraph as hv
 from hvgraph.lab import Finding
 from hvgraph.reproductions import agreement
 from hvgraph.reproductions.alexnet import in_pytorch, normalized, pooled
+from hvgraph.reproductions.photographs import cat_and_cup
 
 LAYERS = [(2, 1, 1), (2, 0, 1), (1, 1, 1), (1, 1, 1), (1, 1, 1)]  # Stride, padding and groups.
 
 
 def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     m, size = hv.spec("zfnet"), 64 if quick else 224
-    net, images = agreement.perturbed(m, seed, size=size), agreement.photographs(size, seed)
+    net, images = agreement.perturbed(m, seed, size=size), cat_and_cup(size, seed)
     orders = (lambda x: normalized(pooled(x, True)), lambda x: pooled(normalized(x), True))
     expected, swapped = in_pytorch(net, images, LAYERS, *orders)
     sizes, differences = figure.subplots(1, 2, width_ratios=(3, 2))

@@ -20,10 +20,8 @@ def hgru(c: hv.Context, x: hv.Signal, *, size: int, steps: int) -> hv.Signal:
     k = x.channels
     h = c.state("h", like=x, kind="lateral")
     w = hv.Conv(k, size=size, weights=hv.Weights(constraint="symmetric"), name="W")
-    alpha, mu, gamma, kappa, omega = (
-        c.param(name, k, init=value)
-        for name, value in dict(alpha=0.1, mu=1.0, gamma=1.0, kappa=0.5, omega=0.5).items()  # noqa: C408
-    )
+    gains = {"alpha": 0.1, "mu": 1.0, "gamma": 1.0, "kappa": 0.5, "omega": 0.5}
+    alpha, mu, gamma, kappa, omega = (c.param(name, k, init=value) for name, value in gains.items())
     b1 = c.param("b1", k, init=gate_bias)
     b2 = c.param("b2", k, init=lambda rng, shape: -gate_bias(rng, shape))
 

@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 
 import hvgraph as hv
+from hvgraph.reproductions.simoncelli_heeger import FREQUENCY, REFERENCE
 from tests.hosts.support import EXPORTERS
 from tests.reference.harness import assert_close, random
 
-# Tuning from 0 to 150 degrees. The authors' toolbox gives these within 0.002.
+# V1's and MT's tuning from 0 to 150 degrees. The authors' toolbox gives these within 0.002.
 SIMONCELLI_HEEGER = {
-    "gratings": [[1, 0.660, 0.178, 0.016, 0, 0], [1, 0.974, 0.553, 0.026, 0, 0]],
-    "plaids": [[0.182, 0.342, 0.498, 0.33, 0.09, 0.008], [0.777, 0.462, 0.154, 0.1, 0.032, 0]],
+    "gratings": [[1, 0.660, 0.178, 0.016, 0, 0], REFERENCE[0]],
+    "plaids": [[0.182, 0.342, 0.498, 0.33, 0.09, 0.008], REFERENCE[1]],
 }
 
 
@@ -21,7 +22,7 @@ def centre(values):
 def rightward_cells(kind, **options):
     """V1's and MT's of speed 1. The former is interpolated from the 28, by a spherical kernel."""
     net = hv.spec("simoncelli_heeger", size=37).build()
-    shown = kind(frequency=0.15365, temporal_frequency=0.15365, duration=21, **options)
+    shown = kind(frequency=FREQUENCY, temporal_frequency=FREQUENCY, duration=21, **options)
     rec = net.run(shown, record=["V1/complex", "MT"], at=slice(8, None))
     labels = net.labels("V1/complex")
     angle, speed = np.radians(labels["direction"]), np.array(labels["speed"])

@@ -1,4 +1,4 @@
-"""Each spec against a PyTorch model that was written by hand and shares no code with it."""
+"""Each spec against a PyTorch model that shares no code with it."""
 
 import huggingface_hub
 import numpy as np
@@ -11,7 +11,7 @@ from torch.nn import functional as F
 import hvgraph as hv
 from benchmarks.peers import blt, cornet, hgru, hmax, resnet, vgg
 from hvgraph.reproductions import c3d
-from hvgraph.reproductions.agreement import doubles, perturbed
+from hvgraph.reproductions.agreement import activated, doubles, perturbed
 from tests.model.support import assert_close, pictures
 
 IMAGENET_CATS = range(281, 286)
@@ -64,18 +64,14 @@ def test_the_folded_resnet_equals_the_unfolded_one():
     net, x = perturbed(hv.spec("folded_resnet", blocks=3, channels=6, size=8)), pictures(2, 3)
     w = {name: doubles(array) for name, array in net.weights.items()}
 
-    def activated(h, key, depth):
-        parts = ("running_mean", "running_var", "weight", "bias")
-        return F.batch_norm(h, *(w[f"{key}.{part}"][depth] for part in parts)).relu()
-
     def conv(h, key):
         return F.conv2d(h, w[f"{key}.weight"], padding=1)
 
     layers = [h := conv(doubles(x), "retina->h.0")]
     for depth in (1, 2, 3):
-        inner = conv(activated(h, "residual.0", depth), "residual.1")
-        layers.append(h := h + conv(activated(inner, "residual.2", depth), "residual.3"))
-    pooled = activated(h, "h->logits.0", 3).mean((2, 3))
+        inner = conv(activated(h, w, "residual.0", depth), "residual.1")
+        layers.append(h := h + conv(activated(inner, w, "residual.2", depth), "residual.3"))
+    pooled = activated(h, w, "h->logits.0", 3).mean((2, 3))
     logits = F.linear(pooled, w["h->logits.1.weight"], w["h->logits.1.bias"])
     rec = net.run(x, record=["h", "logits"])
     assert_close(rec["h"], torch.stack(layers, dim=1))

@@ -6,6 +6,7 @@ import torch
 from torch.nn import functional as F
 
 import hvgraph as hv
+from hvgraph.reproductions.agreement import activated
 from tests.model.support import assert_close, pictures
 
 
@@ -61,17 +62,12 @@ def test_states_of_a_folded_resnet_send_nothing_until_the_input_reaches_them():
 
     def transition(h, source, target, tick):
         key = f"residual{source}" if source == target else f"h{source}->h{target}"
-
-        def activated(x, index):
-            parts = ("running_mean", "running_var", "weight", "bias")
-            return F.batch_norm(x, *(w[f"{key}.{index}.{part}"][tick] for part in parts)).relu()
-
-        x, kernel = activated(h, 0), w[f"{key}.1.weight"]
+        x, kernel = activated(h, w, f"{key}.0", tick), w[f"{key}.1.weight"]
         if target < source:
             x = F.conv_transpose2d(x, kernel, stride=2, padding=1, output_padding=1)
         else:
             x = F.conv2d(x, kernel, stride=1 + target - source, padding=1)
-        x = F.conv2d(activated(x, 2), w[f"{key}.3.weight"], padding=1)
+        x = F.conv2d(activated(x, w, f"{key}.2", tick), w[f"{key}.3.weight"], padding=1)
         return x + h if source == target else x
 
     rec = net.run(images, record="h*")
