@@ -32,10 +32,10 @@ figures: .venv/demo.ready
 	$(BIN)/python examples/figures.py docs/figures
 
 api: .venv/demo.ready
-	$(BIN)/python -m hvgraph.cli.reference docs/api.md
+	$(BIN)/python -m scripts.reference docs/api.md
 
 reproduce: .venv/reproduce.ready
-	$(BIN)/python -m hvgraph.cli.gallery docs $(ARGS)
+	$(BIN)/python -m scripts.gallery docs $(ARGS)
 
 # For example: make bench ARGS="resnet18 hmax --batch 1"
 bench: .venv/bench.ready

@@ -1,7 +1,7 @@
 """Models of the visual cortex as typed graphs, scheduled in time and run on fast CPU kernels."""
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from hvgraph import stimuli
 from hvgraph.blocks.banks import center_surround, gabors, gaussian_derivatives
@@ -60,8 +60,20 @@ from hvgraph.model.signal import Signal, concat, maximum, minimum, stop_gradient
 from hvgraph.model.weights import Weights
 from hvgraph.runtime.network import Network, load
 from hvgraph.runtime.presentation import Movie, Sequence, blank
+from hvgraph.runtime.reading import read_recording
 from hvgraph.runtime.recording import Recording
 from hvgraph.units import Hz, cpd, deg, dps, ms
+
+if TYPE_CHECKING:  # So that editors know the names that are imported on first use.
+    from hvgraph import hosts as hosts
+    from hvgraph import lab as lab
+    from hvgraph import viz as viz
+    from hvgraph.learning import rules as rules
+    from hvgraph.learning.gradients import gradients
+    from hvgraph.learning.rule import rule
+    from hvgraph.learning.trainer import Trainer
+    from hvgraph.learning.training import train
+    from hvgraph.sweeping import sweep
 
 __version__ = "0.1.0"
 
@@ -83,6 +95,10 @@ def __getattr__(name: str) -> Any:
     if name in _LATE_MODULES:
         return importlib.import_module(f"hvgraph.{_LATE_MODULES[name]}")
     raise AttributeError(f"module 'hvgraph' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_LATE_MODULES, "__version__"]
 
 
 __all__ = [
@@ -164,6 +180,7 @@ __all__ = [
     "minimum",
     "ms",
     "read_prototypes",
+    "read_recording",
     "relu",
     "rule",
     "sigmoid",

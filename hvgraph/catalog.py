@@ -7,9 +7,11 @@ import runpy
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import Any, Literal, get_args, get_origin
 
-from hvgraph.errors import ModelError, suggest
+import numpy as np
+
+from hvgraph.errors import ModelError, require_known, suggest
 from hvgraph.io.files import PathName, existing
 from hvgraph.model.model import Model
 from hvgraph.names import natural
@@ -22,8 +24,7 @@ def shipped() -> list[str]:
 
 def module_of(name: str) -> ModuleType:
     canonical = name.lower().replace("-", "_")
-    if canonical not in shipped():
-        raise ModelError(f"There is no spec {name!r}. {suggest(name, shipped())}")
+    require_known(canonical, shipped(), "spec", ModelError)
     return importlib.import_module(f"hvgraph.specs.{canonical}")
 
 
@@ -53,6 +54,16 @@ def _maker_in(path: PathName) -> Callable[..., Any]:
     return lambda: defined["model"] if len(models) > 1 else next(iter(models.values()))
 
 
+def _require_choice(spec: str, setting: inspect.Parameter, value: Any) -> None:
+    """A misspelt choice, or "no" for False, would otherwise give some other model."""
+    declared = setting.annotation
+    switch = declared is bool or (declared is setting.empty and isinstance(setting.default, bool))
+    choices = get_args(declared) if get_origin(declared) is Literal else (True, False) * switch
+    if choices and (np.ndim(value) or value not in choices):
+        offered = " or ".join(map(repr, choices))
+        raise ModelError(f"The setting `{setting.name}` of {spec} is {offered}, not {value!r}.")
+
+
 def spec(name_or_path: PathName, /, **settings: Any) -> Model:
     """The model of a shipped spec, or of a `.py` file, whose `model` function takes `settings`."""
     name = str(name_or_path)
@@ -66,6 +77,8 @@ def spec(name_or_path: PathName, /, **settings: Any) -> Model:
             raise ModelError(f"The settings of {name} are incomplete: {error}.") from None
         hint = suggest(unknown[0], signature.parameters)
         raise ModelError(f"{name} has no setting {unknown[0]!r}. {hint}") from None
+    for setting in settings.keys() & signature.parameters.keys():
+        _require_choice(name, signature.parameters[setting], settings[setting])
     made = make(**settings)
     if not isinstance(made, Model):
         raise ModelError(f"`model()` in {name} must return its `hv.Model`, not {made!r}.")

@@ -84,6 +84,12 @@ def suggest(name: object, known: Iterable[str]) -> str:
     return f"Choose from: {listing(by_folded.values())}." if by_folded else "There are none."
 
 
+def require_known(name: object, known: Iterable[str], what: str, error: type[HvgraphError]) -> None:
+    known = list(known)
+    if not isinstance(name, str) or name not in known:
+        raise error(f"There is no {what} {name!r}. {suggest(name, known)}")
+
+
 def listing(items: Iterable[object], most: int = 12) -> str:
     """Items joined by commas, with a count in place of a long tail."""
     texts = [str(item) for item in items]

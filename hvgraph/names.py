@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
+from typing import Any
 
 from hvgraph.errors import HvgraphError, suggest
 
@@ -18,17 +19,29 @@ def groups_of(name: str) -> list[str]:
     return [name[:end] for end, letter in enumerate(name) if letter == "/" and end]
 
 
-def select(
-    patterns: str | Iterable[str], known: Collection[str], what: str, error: type[HvgraphError]
-) -> list[str]:
-    """The names that `patterns` match, in the patterns' order. Only `*` is special.
+def name_of(part: Any) -> Any:
+    """Users give an area or an edge as itself, or by its name."""
+    return getattr(part, "name", part)
+
+
+def names_of(parts: Any) -> list[Any]:
+    """Of one or of several."""
+    several = isinstance(parts, Iterable) and not isinstance(parts, str)
+    return [*map(name_of, parts if several else [parts])]
+
+
+def select(parts: Any, known: Collection[str], what: str, error: type[HvgraphError]) -> list[str]:
+    """The names that some parts or patterns match, in their order. Only `*` is special.
 
     A pattern without a colon passes over the parts of an area, such as `V1:gain`.
     """
     chosen: dict[str, None] = {}
-    for pattern in patterns if isinstance(patterns, list | tuple | set) else [patterns]:
+    for pattern in names_of(parts):
         if not isinstance(pattern, str):
             raise error(f"Expected the name of {what}, or a list of names, not {pattern!r}.")
+        if pattern in known:
+            chosen[pattern] = None
+            continue
         glob = re.sub(r"([\[?])", r"[\1]", pattern)
         alike = sorted((name for name in known if (":" in name) == (":" in pattern)), key=natural)
         matches = [name for name in alike if fnmatchcase(name, glob)]

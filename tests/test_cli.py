@@ -132,3 +132,12 @@ def test_probe_reports_on_each_area_of_a_group(command, tmp_path):
     assert status == 0 and "V1/complex, V1/simple of hubel_wiesel" in page and "f1 f0" in page
     status, text = command("probe hubel_wiesel --area V9 -o other.html")
     assert status == 1 and "V9" in text and not (tmp_path / "other.html").exists()
+
+
+@pytest.mark.parametrize("setting", ["switch=no", "kind=Slow", "kind=[1,2]"])
+def test_a_choice_that_a_spec_does_not_offer_is_refused(command, setting, tmp_path):
+    declared = 'from typing import Literal\ndef model(switch=True, kind: Literal["slow"] = "slow",'
+    (tmp_path / "mine.py").write_text(SPEC.replace("def model(", declared))
+    status, text = command(f"describe mine.py --set {setting}")
+    assert status == 1 and ("True or False, not 'no'" in text or "is 'slow', not" in text)
+    assert command("describe mine.py --set switch=false --set kind=slow")[0] == 0

@@ -13,7 +13,8 @@ from PIL import Image
 from skimage import data
 
 from hvgraph import catalog
-from hvgraph.cli import reference, reproducing
+from hvgraph.cli import reproducing
+from scripts import reference
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

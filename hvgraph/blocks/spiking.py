@@ -4,7 +4,6 @@ import math
 from dataclasses import KW_ONLY
 
 from hvgraph.blocks.lengths import Length
-from hvgraph.errors import ModelError
 from hvgraph.ir.step import Finite, Positive
 from hvgraph.model.block import Block
 from hvgraph.model.context import Context
@@ -33,11 +32,9 @@ class IntegrateAndFire(Spike):
     tau: Length | None = None
 
     def equations(self, c: Context, x: Signal) -> Signal:
-        ticks = math.inf if self.tau is None else c.ticks(self.tau)
-        if ticks <= 0:
-            raise ModelError(f"A time constant is positive, not {self.tau}.")
+        kept = 1.0 if self.tau is None else math.exp(-c.rate(self.tau))
         v = c.state("v", like=x)
-        charged = math.exp(-1 / ticks) * v + x
+        charged = kept * v + x
         spikes = super().equations(c, charged)
         v.next = charged * (1 - stop_gradient(spikes))
         return spikes

@@ -40,11 +40,8 @@ class LowPass(Block):
     tau: Length
 
     def equations(self, c: Context, x: Signal) -> Signal:
-        if c.ticks(self.tau) <= 0:
-            raise ModelError(f"A time constant is positive, not {self.tau}.")
         y = c.state("lowpass", like=x)
-        rate = 1 / c.ticks(self.tau)
-        y.next = y + -math.expm1(-rate) * (x - y)
+        y.next = y + -math.expm1(-c.rate(self.tau)) * (x - y)
         return y.next
 
 

@@ -1,6 +1,5 @@
 """Projections in which every unit has weights of its own, laid out (unit, afferent)."""
 
-import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
@@ -19,7 +18,7 @@ from hvgraph.model.block import Block
 from hvgraph.model.context import Context
 from hvgraph.model.declared import Array
 from hvgraph.model.signal import Signal, apply
-from hvgraph.model.weights import Weights, he_normal
+from hvgraph.model.weights import Weights, generator_for, he_normal
 
 Starts = Annotated[tuple[Index, ...], Bounds(min_length=1)]
 
@@ -106,8 +105,7 @@ class Sparse(Unshared):
     def _drawn(
         self, size: tuple[int, int], radii: tuple[float, float], dims: tuple[int, ...], name: str
     ) -> selection.Sparse:
-        words = np.frombuffer(hashlib.sha256(name.encode()).digest(), "<u4")
-        rng, numbers = np.random.default_rng([self.seed, *words]), np.arange(math.prod(dims))
+        rng, numbers = generator_for(name, self.seed), np.arange(math.prod(dims))
         ratios = [old / new for old, new in zip(dims[1:], size, strict=True)]
         # For each axis: how far each old row lies from each new one, in radii.
         down, across = (

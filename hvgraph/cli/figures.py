@@ -30,7 +30,7 @@ from hvgraph.cli.options import (
     stimuli,
 )
 from hvgraph.errors import HvgraphError
-from hvgraph.io.files import new_file, require_html
+from hvgraph.io.files import new_file, require_figure, require_html
 
 Unfold = Annotated[Several, typer.Option(help="Groups to open, such as S1, or '*' for all.")]
 Kinds = Annotated[Several, typer.Option(help="Cut the edges of a kind, such as top_down.")]
@@ -104,8 +104,7 @@ def draw(
     options: dict[str, Any] = {name: value for name, value in asked.items() if value is not None}
     for name in sorted(options.keys() - _OPTIONS_OF[view]):
         raise HvgraphError(f"--view {view} takes no --{name.replace('values', 'value')}.")
-    if (format_of(out), view) == ("dot", View.HIERARCHY):
-        raise HvgraphError("The chart of the hierarchy is drawn as .svg, .png or .pdf.")
+    (require_figure if view == View.HIERARCHY else format_of)(out)
     options |= {"steps": amount(steps), "unfold": _groups(unfold)}
     lesion = _lesion(spec, without_kind, without_areas, without_edges)
     with new_file(out, overwrite) as partial:

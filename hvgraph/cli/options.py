@@ -108,9 +108,10 @@ def build(
     spec: str, settings: Several, weights: str | None, size: str | None, **options: Any
 ) -> Network:
     if is_saved(spec):
-        if settings or weights or size:
+        if settings or weights or size or options.get("fresh"):
             raise HvgraphError(
-                "A saved network is complete: it takes no --set, --weights or --size."
+                "A saved network is complete: it takes no --set, --weights, --fresh or --size. "
+                f"Give its spec, with --weights {spec}."
             )
         return load(spec, threads=options.get("threads"), dtype=options.get("dtype"))
     given = {name: value for name, value in options.items() if value is not None}

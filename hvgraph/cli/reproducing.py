@@ -11,8 +11,8 @@ import typer
 
 from hvgraph import catalog
 from hvgraph.cli.options import Overwrite
-from hvgraph.errors import HvgraphError, import_extra, suggest
-from hvgraph.io.files import new_file
+from hvgraph.errors import HvgraphError, import_extra, require_known
+from hvgraph.io.files import new_file, require_figure
 
 if TYPE_CHECKING:
     from hvgraph.lab import Finding
@@ -67,8 +67,7 @@ class Outcome:
 def outcome(name: str, seeds: int, quick: bool) -> Outcome:
     from matplotlib.figure import Figure
 
-    if name not in available():
-        raise HvgraphError(f"There is no reproduction of {name!r}. {suggest(name, available())}")
+    require_known(name, available(), "reproduction of", HvgraphError)
     for module in ("skimage", "sklearn"):
         import_extra(module, "reproduce", "Reproducing a result")
     experiment, start = importlib.import_module(f"{PACKAGE}.{name}"), time.perf_counter()
@@ -104,8 +103,7 @@ def reproduce(
     """Run a spec's signature experiment beside a control. It fails if the claim does not hold."""
     name = name.lower().replace("-", "_")
     out = out or Path(f"{name}.png")
-    if out.suffix.lower() not in (".svg", ".png", ".pdf"):
-        raise HvgraphError(f"Cannot write {out}: a figure is .svg, .png or .pdf.")
+    require_figure(out)
     with new_file(out, overwrite) as partial:
         result = outcome(name, seeds, quick)
         result.figure.savefig(partial, dpi=150)

@@ -23,8 +23,8 @@ from hvgraph.cli.options import (
     named_values,
     split,
 )
-from hvgraph.errors import HvgraphError, listing, suggest
-from hvgraph.io.files import new_file
+from hvgraph.errors import HvgraphError, listing, require_known
+from hvgraph.io.files import new_file, require_figure
 
 
 def train(
@@ -44,6 +44,9 @@ def train(
     schedule: Annotated[str, typer.Option(help="constant, linear or cosine.")] = "constant",
     clip: Annotated[float | None, typer.Option(help="The largest norm of the gradient.")] = None,
     frozen: Annotated[Several, typer.Option(help="Areas, edges or weights to keep.")] = None,
+    fresh: Annotated[
+        Several, typer.Option(help="Areas, edges or weights to leave out of --weights.")
+    ] = None,
     shift: Annotated[int, typer.Option(help="Move each image by up to this many pixels.")] = 0,
     label: Annotated[str | None, typer.Option(help="The CSV's column of classes.")] = None,
     flip: Annotated[bool, typer.Option("--flip", help="Mirror half of the images.")] = False,
@@ -71,20 +74,21 @@ def train(
     from hvgraph.learning.rule import RuleType
 
     known = {name: each for name, each in vars(rules).items() if isinstance(each, RuleType)}
-    if rule.lower() not in known:
-        raise HvgraphError(f"There is no rule {rule!r}. {suggest(rule, known)}")
+    require_known(rule.lower(), known, "rule", HvgraphError)
     if out.suffix.lower() != ".safetensors":
         raise HvgraphError(f"Networks are saved as .safetensors. Use --out {out.stem}.safetensors.")
     if checkpoint and checkpoint.expanduser().resolve() == out.expanduser().resolve():
         raise HvgraphError("--checkpoint and --out need different files.")
-    if plot and plot.suffix.lower() not in (".svg", ".png", ".pdf"):
-        raise HvgraphError(f"Cannot write {plot}: a plot is .svg, .png or .pdf.")
+    if plot:
+        require_figure(plot)
     chosen = named_values(rule_settings, "--with") | ({} if rate is None else {"rate": rate})
     share = amount(validation)
     with ExitStack() as files:
         picture = plot and files.enter_context(new_file(plot, overwrite))
         partial = files.enter_context(new_file(out, overwrite))
-        network = build(spec, settings, weights, size, seed=seed, threads=threads)
+        network = build(
+            spec, settings, weights, size, seed=seed, threads=threads, fresh=split(fresh)
+        )
         network.require_size("`hvgraph train`", "--size")
         result = training.train(
             network,

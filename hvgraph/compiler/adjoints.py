@@ -35,7 +35,7 @@ def of_take(channels: tuple[int, ...], g: Signal, count: int) -> Signal:
 
 def of_move(op: Moved, g: Signal, shape: Shape) -> Signal:
     """`g` is flattened if `op` makes filters."""
-    read = op.move(np.arange(1, math.prod(shape) + 1, dtype=np.int32).reshape(shape))
+    read = op.move(moving.numbered(*shape))
     read = (moving.flattened(read) if read.ndim == 4 else read).ravel()
     if g.dims == shape and (np.diff(read, prepend=0) == 1).all():
         return g

@@ -12,7 +12,7 @@ from hvgraph.compiler.costs import CACHE, SHARED_CACHE_RATE, transform_cycles
 from hvgraph.compiler.lower_tables import launch_lookup, launch_taps
 from hvgraph.compiler.lower_tiled import odd_vectors
 from hvgraph.compiler.lowering import Lowering, Placed
-from hvgraph.compiler.moving import taps_of
+from hvgraph.compiler.moving import numbered, taps_of
 from hvgraph.compiler.ops import FilterGradient
 from hvgraph.compiler.packing import filter_transforms, real_form
 from hvgraph.compiler.problem import Algorithm, Problem, Tiling, ceil, problem_of
@@ -136,10 +136,6 @@ def lower_filter_gradient(
     launch_lookup(low, positions, sums, y.data)
 
 
-def _numbered(*shape: int) -> np.ndarray:
-    return np.arange(1, math.prod(shape) + 1, dtype=np.int32).reshape(shape)
-
-
 def _direct(
     low: Lowering, p: Problem, examples: outer.Examples, x: Node, staged: bool
 ) -> tuple[Placed, np.ndarray]:
@@ -190,7 +186,7 @@ def _direct(
         parts, sums = sums, low.temporary(len(panels) * size, 1, 1)
         sizes = 1, blocks, len(panels) * size
         launch_taps(low, taps_of(np.ones((1, blocks))), parts.data, sums.data, sizes, "add blocks")
-    laid_out = _numbered(groups, len(panels) // groups * vectors, len(offsets), lanes)
+    laid_out = numbered(groups, len(panels) // groups * vectors, len(offsets), lanes)
     return sums, laid_out.transpose(2, 0, 1, 3).reshape(len(offsets), groups, -1)[:, :, :members]
 
 
@@ -286,6 +282,6 @@ def _transformed_back(
         label,
     )
     sizes = *s.counts[::-1], math.prod(t.taps), 2 // t.parts, s.panels, s.rows, low.lanes
-    positions = _numbered(*sizes).transpose(2, 1, 5, 0, 4, 3, 6)
+    positions = numbered(*sizes).transpose(2, 1, 5, 0, 4, 3, 6)
     positions = positions.reshape(math.prod(t.taps), s.counts[0] * s.rows, -1)
     return result, positions[:, : s.p.inputs, : s.p.outputs]

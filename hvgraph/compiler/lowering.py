@@ -10,7 +10,7 @@ import numpy as np
 
 from hvgraph.compiler.graph import Graph
 from hvgraph.compiler.lower_tables import launch_lookup, launch_taps
-from hvgraph.compiler.moving import positions, taps_of
+from hvgraph.compiler.moving import numbered, positions, taps_of
 from hvgraph.compiler.ops import Moved
 from hvgraph.compiler.packing import Packed, pack_direct, pack_tiled, real_form
 from hvgraph.compiler.parameters import Parameters, aligned_zeros, recipe
@@ -167,7 +167,7 @@ class Lowering:
             )
             launch_taps(self, taps_of(down), halfway.data, y.data, sizes, label)
             if parts > 1:
-                order = np.arange(1, into.size + 1).reshape(len(into), parts, *taps.shape[2:])
+                order = numbered(len(into), parts, *taps.shape[2:])
                 launch_lookup(self, order.swapaxes(1, 2), y, Pointer(into))
 
     def epilogue(self, job: Job, algorithm: Algorithm) -> Epilogue:

@@ -79,10 +79,13 @@ def in_rows(shape: Shape, inner: Moved | None = None) -> Moved:
     return Moved((1, shape[0] * shape[1], shape[2]), _by_place, (inner,))
 
 
+def numbered(*shape: int) -> np.ndarray:
+    return np.arange(1, math.prod(shape) + 1, dtype=np.int32).reshape(shape)
+
+
 def positions(shape: Shape) -> np.ndarray:
     """Where each unit of a map lies in memory."""
-    order = np.arange(1, math.prod(shape) + 1, dtype=np.int32)
-    return order.reshape(*shape[1:], shape[0]).transpose(2, 0, 1)
+    return numbered(*shape[1:], shape[0]).transpose(2, 0, 1)
 
 
 def grouped_by(keys: np.ndarray, count: int, *columns: np.ndarray) -> list[np.ndarray]:

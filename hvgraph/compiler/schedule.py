@@ -16,7 +16,7 @@ from hvgraph.compiler.graph import Graph
 from hvgraph.compiler.ops import Carried, Sink
 from hvgraph.errors import RunError
 from hvgraph.ir.learning import Statistic
-from hvgraph.ir.leaves import Normal, Past, Poisson, Since, Source, Weight
+from hvgraph.ir.leaves import Normal, Past, Poisson, Since, Source, Weight, depths_of
 from hvgraph.ir.node import MOST_UNITS, Node
 from hvgraph.ir.step import Step
 
@@ -78,10 +78,7 @@ class Schedule:
         switches = [op for op in ops if isinstance(op, Since)]
         self.ages = sorted({0, *(op.age for op in switches if not op.from_onset)})
         self._times = sorted({-1, *(op.age for op in switches if op.from_onset)})
-        self.depths: dict[str, int] = {}
-        for op in ops:
-            if isinstance(op, Past):
-                self.depths[op.name] = max(op.delay, self.depths.get(op.name, 0))
+        self.depths = depths_of(self.nodes)
         tensors = {op.name: step.tensors[op.name] for op in ops if isinstance(op, Weight)}
         limits = ((tensor.ticks, name) for name, tensor in tensors.items() if tensor.ticks)
         self._limit = min(limits, default=None)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hvgraph.errors import ModelError, RunError, import_extra, suggest
+from hvgraph.errors import ModelError, RunError, import_extra, require_known, suggest
 from hvgraph.hosts.clock import tick_length
 from hvgraph.io.images import pixels_of_file, size_of_file
 from hvgraph.ir.step import Inlet
@@ -162,8 +162,7 @@ class BrainModel(interface.BrainModel):  # type: ignore[name-defined]
                 self.identifier, self._features, "readout"
             ),
         }
-        if task not in (known := [self.Task.passive, *rules]):
-            raise RunError(f"There is no task {task!r}. {suggest(task, known)}")
+        require_known(task, [self.Task.passive, *rules], "task", RunError)
         self._task, self._passive = None, task == self.Task.passive
         if not self._passive:
             rule = rules[task]()

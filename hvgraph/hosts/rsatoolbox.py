@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from hvgraph.errors import import_extra
-from hvgraph.runtime.choosing import name_of, sample_at, unit_table
+from hvgraph.names import name_of
+from hvgraph.runtime.choosing import sample_at, unit_table
 from hvgraph.runtime.recording import Recording
 
 data: Any = import_extra("rsatoolbox.data", "rsatoolbox", "This adapter")
@@ -13,8 +14,9 @@ data: Any = import_extra("rsatoolbox.data", "rsatoolbox", "This adapter")
 
 def _descriptors(rec: Recording, area: str) -> dict[str, Any]:
     """rsatoolbox sorts by the descriptor that it is given; `position` keeps the order shown."""
-    positions = np.arange(len(rec.stimuli)) // (rec.trials.max() + 1)
+    positions = np.arange(len(rec.stimuli)) // rec.trial_count
     observations = {"stimulus": rec.stimuli, "position": positions, "trial": rec.trials}
+    observations |= {f"stimulus_{name}": values for name, values in rec.conditions.items()}
     return {
         "descriptors": {"area": area, "fingerprint": rec.fingerprint},
         "obs_descriptors": {name: np.array(values) for name, values in observations.items()},
@@ -24,7 +26,7 @@ def _descriptors(rec: Recording, area: str) -> dict[str, Any]:
 
 def dataset(rec: Recording, area: Any, at: Any = -1) -> Any:
     """Observations by units, at a tick or a time in ms."""
-    values = rec[name_of(area)][:, sample_at(rec, at)]
+    values = rec[area][:, sample_at(rec, at)]
     return data.Dataset(
         values.reshape(len(values), -1).astype(float), **_descriptors(rec, name_of(area))
     )
@@ -32,7 +34,7 @@ def dataset(rec: Recording, area: Any, at: Any = -1) -> Any:
 
 def temporal_dataset(rec: Recording, area: Any) -> Any:
     """Observations by units by time. `time` holds `rec.times`."""
-    values = rec[name_of(area)]
+    values = rec[area]
     values = values.reshape(*values.shape[:2], -1).swapaxes(1, 2).astype(float)
     times = {"time": rec.times.astype(float)}  # `bin_time` fails on any other descriptor of time.
     return data.TemporalDataset(values, time_descriptors=times, **_descriptors(rec, name_of(area)))

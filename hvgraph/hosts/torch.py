@@ -15,6 +15,7 @@ from hvgraph.ir.leaves import Normal, Source, Weight
 from hvgraph.ir.node import Node, Shape, show
 from hvgraph.ir.step import Inlet, Step, Tensor
 from hvgraph.ir.windows import Conv, ConvTranspose, Pool
+from hvgraph.recent import with_newest
 from hvgraph.runtime.network import SIZES_KEPT, Network
 from hvgraph.runtime.request import by_source
 
@@ -218,7 +219,7 @@ class Module(torch.nn.Module):
         if size not in self._plans:
             step = self._net.step_at(size)
             plan: Any = step, *self._course.unroll(step), {}
-            self._plans = dict([*self._plans.items()][-SIZES_KEPT:]) | {size: plan}
+            self._plans = with_newest(self._plans, size, plan, SIZES_KEPT)
         return self._plans[size]
 
     def _weights(self) -> dict[str, Array]:

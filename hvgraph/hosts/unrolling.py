@@ -1,6 +1,5 @@
 """A whole run as the one graph that the scheduler makes of it, for an exporter to translate."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,10 +36,7 @@ class Course:
         if isinstance(movie, bool):
             movies = (step.images or [*step.inlets]) if movie else []
         else:
-            listed = (
-                [*movie] if isinstance(movie, Iterable) and not isinstance(movie, str) else movie
-            )
-            movies = select(listed, step.inlets, "a source", InputError)
+            movies = select(movie, step.inlets, "a source", InputError)
         if movies and steps is None and step.steps is None:
             raise RunError("Say how many frames the movie has: `steps=`.")
         length, before = (
@@ -55,11 +51,7 @@ class Course:
         kept = tuple(sampling(length, before, at, None, step.dt).starts)
         arrivals = step.latencies(frozenset(step.inlets))
         for area in (step.probes[name].area for name in names):
-            if arrivals.get(area, 0) > max(*kept, 0):
-                raise RunError(
-                    f"The stimulus first reaches {area} at tick {arrivals[area]}, and the export "
-                    f"ends at tick {max(kept)}. Give more `steps`."
-                )
+            request.require_arrival(area, arrivals.get(area, 0), max(*kept, 0) + 1)
         return cls(length, before, names, kept, frozenset(movies), request.switch(noise, "noise"))
 
     def unroll(self, step: Step) -> tuple[list[Node], dict[str, list[Node]]]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hvgraph.errors import WeightsError, import_extra
+from hvgraph.io.arrays import variables
 from hvgraph.io.files import PathName, reading
 
 OWN_PREFIX = ":"  # A saved network's tensors that are not weights.
@@ -54,8 +55,7 @@ def _read(source: PathName) -> Mapping[str, Any]:
     with reading(source, "a checkpoint", WeightsError) as path:
         suffix = path.suffix.lower()
         if suffix == ".npz":
-            with np.load(path) as archive:
-                return dict(archive)
+            return variables(path)
         if suffix in (".pth", ".pt", ".bin", ".ckpt", ".tar"):
             torch = import_extra("torch", "torch", f"Reading {suffix} files")
             return dict(torch.load(path, map_location="cpu", weights_only=True))

@@ -68,12 +68,15 @@ def tiff_frames(path: Path) -> int:
         return len(file.pages)
 
 
-def tiff_pages(path: Path) -> Iterator[Deep]:
+@contextmanager
+def deep_pages(path: Path) -> Iterator[Iterator[Deep] | None]:
     """None, if Pillow can read them whole."""
+    if not is_tiff(path):
+        yield None
+        return
     with _tiff(path) as file:
-        if _is_deep(file.pages.first):
-            yield from (_page(page.aspage(), 1) for page in file.pages)
-            raise ValueError("it lacks some of its pages")
+        pages = (_page(page.aspage(), 1) for page in file.pages)
+        yield pages if _is_deep(file.pages.first) else None
 
 
 def _is_deep(page: Any) -> bool:

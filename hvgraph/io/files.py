@@ -23,6 +23,17 @@ def existing(path: PathName, error: type[HvgraphError] = InputError) -> Path:
     return found
 
 
+def require_format(found: object, known: int) -> None:
+    """Call it while `reading`, which names the file."""
+    if found != known:
+        raise ValueError(f"it is in format {found}, and this hvgraph reads {known}")
+
+
+def require_figure(path: PathName) -> None:
+    if not str(path).lower().endswith((".svg", ".png", ".pdf")):
+        raise HvgraphError(f"Cannot write {path}: a figure is .svg, .png or .pdf.")
+
+
 def require_html(path: PathName) -> None:
     if not str(path).lower().endswith((".html", ".htm")):
         raise HvgraphError(f"Cannot write {path}: a page's name ends in .html.")

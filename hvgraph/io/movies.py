@@ -5,6 +5,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Generator, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -135,13 +136,13 @@ def _animation(path: Path) -> MovieFile:
 def _pages(path: Path) -> Iterator[np.ndarray]:
     from PIL import Image, ImageSequence
 
-    for picture in deep.tiff_pages(path) if deep.is_tiff(path) else ():
-        images.require_few_pixels(path, picture.size)
-        yield picture.pixels()
-    with Image.open(path, formats=images.FORMATS) as image:
-        for page in ImageSequence.Iterator(image):
+    with ExitStack() as opened:
+        pages = opened.enter_context(deep.deep_pages(path)) or ImageSequence.Iterator(
+            opened.enter_context(Image.open(path, formats=images.FORMATS))
+        )
+        for page in pages:
             images.require_few_pixels(path, page.size)
-            yield images.pixels_of(page)
+            yield page.pixels() if isinstance(page, deep.Deep) else images.pixels_of(page)
 
 
 def open_movie(path: Path) -> MovieFile:

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 
 from hvgraph.errors import InputError
 from hvgraph.io.checkpoints import OWN_PREFIX
-from hvgraph.io.files import PathName, reading, replacing
+from hvgraph.io.files import PathName, reading, replacing, require_format
 from hvgraph.ir.field import Field
 from hvgraph.ir.leaves import Constant, Past, Source, Weight
 from hvgraph.ir.node import Count, Index, Node, Op
@@ -84,8 +84,7 @@ def encode(step: Step) -> str:
 def decode(text: str, constants: dict[str, np.ndarray]) -> Step:
     """Raises whatever the damage leads to; nothing that returns can misdirect a kernel."""
     raw = json.loads(text)
-    if raw["format"] != FORMAT:
-        raise ValueError(f"it is in format {raw['format']}, and this hvgraph reads {FORMAT}")
+    require_format(raw["format"], FORMAT)
     d: _Document = _adapter(_Document).validate_python(raw)
     nodes: list[Node] = []
     for entry in d.nodes:

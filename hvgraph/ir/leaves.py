@@ -1,5 +1,7 @@
 """Primitives that bring a value in: from outside, from a store, from the past or by chance."""
 
+from collections.abc import Iterable
+
 from hvgraph.errors import ModelError
 from hvgraph.ir.node import Count, Index, Node, Op, Shape, show
 
@@ -52,6 +54,14 @@ class Past(Leaf):
     dims: Dims
     name: str
     delay: Count
+
+
+def depths_of(nodes: Iterable[Node]) -> dict[str, int]:
+    """The longest delay at which they read each remembered value."""
+    depths: dict[str, int] = {}
+    for op in (node.op for node in nodes if isinstance(node.op, Past)):
+        depths[op.name] = max(op.delay, depths.get(op.name, 0))
+    return depths
 
 
 class Since(Op):

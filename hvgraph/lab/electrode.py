@@ -23,7 +23,8 @@ from hvgraph.lab.plots import Drawing
 from hvgraph.lab.table import Table
 from hvgraph.model.parts import Resizing
 from hvgraph.model.tracer import NOMINAL_SIZE
-from hvgraph.names import groups_of
+from hvgraph.names import groups_of, names_of
+from hvgraph.recent import with_newest
 from hvgraph.runtime import request
 from hvgraph.runtime.job import run_length
 from hvgraph.runtime.network import Network, require_network
@@ -42,9 +43,9 @@ _placed: weakref.WeakKeyDictionary[Network, dict[Hashable, "Electrode"]] = (
 def areas_in(area: Any, step: Step) -> tuple[str, ...]:
     """As `record` takes them. The name of a group stands for its members."""
     groups = {group for name in step.areas for group in groups_of(name)}
-    listed = area if isinstance(area, list | tuple) else [area]
     patterns = [
-        f"{a}/*" if isinstance(a, str) and a in groups - {*step.areas} else a for a in listed
+        f"{a}/*" if isinstance(a, str) and a in groups - {*step.areas} else a
+        for a in names_of(area)
     ]
     return request.recorded_names(patterns, step)
 
@@ -141,11 +142,7 @@ class Electrode:
     def steps(self) -> int:
         """Of a still stimulus."""
         steps, last = run_length(self._steps, {}, self._schedule), self.arrivals.argmax()
-        if steps <= self.arrivals[last]:
-            raise RunError(
-                f"A stimulus first reaches {self.columns['area'][last]} at tick "
-                f"{self.arrivals[last]}, and the run has {steps}. Give more `steps`."
-            )
+        request.require_arrival(self.columns["area"][last], self.arrivals[last], steps)
         return steps
 
     @property
@@ -253,6 +250,6 @@ def electrode(
         repr(warmup),
         *((name, each.tobytes()) for name, each in chosen.items()),
     )
-    found = known.pop(key, None) or Electrode(net.at_size(size), chosen, steps, warmup)
-    _placed[net] = dict([*known.items()][1 - KEPT :]) | {key: found}
+    found = known.get(key) or Electrode(net.at_size(size), chosen, steps, warmup)
+    _placed[net] = with_newest(known, key, found, KEPT)
     return found

@@ -81,11 +81,7 @@ def scale(
             raise RunError(f"{name!r} is not a kind of edge. {suggest(name, get_args(Kind))}")
         if all(link.kind != name for link in step.links + step.states):
             raise RunError(f"The model has no {name} edge or state.")
-    listed: list[Any] = [
-        getattr(e, "name", e)
-        for e in (edges if isinstance(edges, list | tuple) else [edges] * bool(edges))
-    ]
-    named = select(listed, [link.name for link in step.links], "an edge", RunError)
+    named = select(edges or (), [link.name for link in step.links], "an edge", RunError)
     chosen = {
         link.name for link in step.links + step.states if link.kind in kinds or link.name in named
     }

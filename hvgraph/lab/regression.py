@@ -6,11 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from hvgraph.errors import RunError, import_extra, suggest
+from hvgraph.errors import RunError, import_extra, require_known, suggest
 from hvgraph.lab import plots
-from hvgraph.lab.rsa import patterns
+from hvgraph.lab.rsa import patterns, require_complete
 from hvgraph.lab.table import Table
-from hvgraph.runtime.choosing import require_recording
 from hvgraph.runtime.recording import Recording
 from hvgraph.runtime.request import whole_number
 from hvgraph.stimuli.sets import ANGLES
@@ -94,10 +93,9 @@ def encoding(
     of the correlation on a held-out tenth, averaged over `splits` that are even in `strata`.
     Repetitions give a `ceiling`, and a `score` of `r**2 / ceiling`.
     """
-    require_recording(rec)
-    if method not in METHODS:
-        raise RunError(f"There is no method {method!r}. {suggest(method, METHODS)}")
-    count, values = len(rec.stimuli) // (int(rec.trials.max()) + 1), np.asarray(neurons, float)
+    require_complete(rec)
+    require_known(method, METHODS, "method", RunError)
+    count, values = len(rec.stimuli) // rec.trial_count, np.asarray(neurons, float)
     if values.ndim not in (2, 3) or len(values) != count or not np.isfinite(values).all():
         raise RunError(
             f"`neurons` holds finite values as ({count} stimuli, neuron) or ({count}, repetition, "
@@ -155,8 +153,8 @@ def decoding(
     `labels` has one for each stimulus, or names a parameter of generated ones. A "category" gives
     the `accuracy` beside `chance`, and a "value", which is the default for floats, Pearson's `r`.
     """
-    require_recording(rec)
-    trials, named = int(rec.trials.max()) + 1, labels if isinstance(labels, str) else None
+    require_complete(rec)
+    trials, named = rec.trial_count, labels if isinstance(labels, str) else None
     if named is not None and named not in rec.conditions:
         raise RunError(f"The stimuli have no parameter {named!r}. {suggest(named, rec.conditions)}")
     wanted = np.asarray(labels) if named is None else rec.conditions[named][::trials]

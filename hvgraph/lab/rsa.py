@@ -1,11 +1,12 @@
 """Representational dissimilarities by area and time, and their comparison with a brain's."""
 
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
-from hvgraph.errors import RunError, import_extra, suggest
+from hvgraph.errors import RunError, import_extra, listing, require_known
 from hvgraph.lab import plots
 from hvgraph.lab.table import Table
 from hvgraph.runtime.choosing import require_recording
@@ -21,10 +22,20 @@ def _toolbox(module: str) -> Any:
     return import_extra(f"rsatoolbox.{module}", "lab", "Comparing representations")
 
 
+def require_complete(rec: Recording) -> None:
+    require_recording(rec)
+    marks = rec.conditions.get("skipped")
+    if marks is not None and marks.dtype == bool and marks.any():
+        raise RunError(
+            f"The run skipped {listing(dict.fromkeys(compress(rec.stimuli, marks)), 3)}. "
+            "Repair those stimuli, or run without them."
+        )
+
+
 def patterns(rec: Recording) -> Iterator[tuple[str, float, np.ndarray]]:
     """For each area and time, (stimulus, unit) as a mean over the trials."""
-    require_recording(rec)
-    trials = int(rec.trials.max()) + 1
+    require_complete(rec)
+    trials = rec.trial_count
     for area, values in rec.items():
         for sample, time in enumerate(rec.times.tolist()):
             rows = values[:, sample].reshape(len(values) // trials, trials, -1)
@@ -50,20 +61,21 @@ def rdms(rec: Recording, metric: str = "correlation") -> Any:
 
     "correlation" is 1 less Pearson's r, and "euclidean" the mean squared difference.
     """
-    if metric not in METRICS:
-        raise RunError(f"There is no metric {metric!r}. {suggest(metric, METRICS)}")
+    require_known(metric, METRICS, "metric", RunError)
     areas, times, matrices = zip(
         *((a, t, _dissimilarities(rows, metric)) for a, t, rows in patterns(rec)), strict=True
     )
     first, second = np.triu_indices(len(matrices[0]), 1)
     if not first.size:
         raise RunError("Dissimilarities need at least two stimuli.")
+    rows: dict[str, Any] = {"stimulus": rec.stimuli}
+    rows |= {f"stimulus_{name}": values for name, values in rec.conditions.items()}
     return _toolbox("rdm").RDMs(
         np.array(matrices)[:, first, second],
         dissimilarity_measure=metric,
         descriptors={"time_unit": rec.time_unit},
         rdm_descriptors={"area": list(areas), "time": list(times)},
-        pattern_descriptors={"stimulus": rec.stimuli[:: int(rec.trials.max()) + 1]},
+        pattern_descriptors={name: values[:: rec.trial_count] for name, values in rows.items()},
     )
 
 
@@ -98,8 +110,7 @@ def compare_rdms(
     toolbox, model = _toolbox("rdm"), rdms(model) if isinstance(model, Recording) else model
     if not isinstance(model, toolbox.RDMs):
         raise RunError(f"Expected a recording or its RDMs, not a {type(model).__name__}.")
-    if method not in METHODS:
-        raise RunError(f"There is no method {method!r}. {suggest(method, METHODS)}")
+    require_known(method, METHODS, "method", RunError)
     count, vectors = model.n_cond, model.dissimilarities
     subjects = _brain(brain, count)
     spread = np.ptp(vectors, axis=1)

@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt, TypeAdapter
 
 from hvgraph.errors import InputError
 from hvgraph.io.checkpoints import OWN_PREFIX
-from hvgraph.io.files import PathName, reading
+from hvgraph.io.files import PathName, reading, require_format
 from hvgraph.io.saved import write_tensors
 from hvgraph.learning.trainer import Counters, Trainer
 
@@ -49,8 +49,7 @@ def resume(
                 f"{path} exists, and is no checkpoint of training. Choose another name."
             )
         raw = json.loads(metadata[_KEY])
-        if raw["format"] != FORMAT:
-            raise ValueError(f"it is in format {raw['format']}, and this hvgraph reads {FORMAT}")
+        require_format(raw["format"], FORMAT)
         progress = TypeAdapter(Progress).validate_python(raw)
         if other := [name for name in settings if progress.settings.get(name) != settings[name]]:
             raise InputError(

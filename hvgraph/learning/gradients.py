@@ -15,8 +15,9 @@ from hvgraph.ir.step import Inlet
 from hvgraph.learning.learner import Batch, Learner, Timing
 from hvgraph.learning.losses import LOSS, TARGET, Targets, with_losses
 from hvgraph.learning.plastic import Goal, Plastic
-from hvgraph.learning.selection import tensors_in
+from hvgraph.model.selection import tensors_in
 from hvgraph.model.signal import Signal
+from hvgraph.recent import with_newest
 from hvgraph.runtime import request
 from hvgraph.runtime.memory import noise_keys
 from hvgraph.runtime.network import Network, require_network
@@ -109,7 +110,7 @@ def gradients(
     keys = partial(noise_keys, request.whole_number(seed, "seed", 0), ids, [0] * len(ids))
     total = learner.gradient_store(schedule)
     _, found = learner.run(schedule, Batch(shown, np.array(ids), names, keys, samples), total)
-    _compiled[net] = dict([*known.items()][1 - KEPT :]) | {(size, goal): (learner, schedule)}
+    _compiled[net] = with_newest(known, (size, goal), (learner, schedule), KEPT)
 
     def at_source(name: str) -> np.ndarray:
         value, shape = given[name], step.inlets[name].shape

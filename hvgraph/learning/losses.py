@@ -8,15 +8,14 @@ import numpy as np
 
 from hvgraph.blocks.competition import WinnerTakeAll
 from hvgraph.blocks.pooling import GlobalSum, MaxPool, SumPool
-from hvgraph.errors import InputError, ModelError, suggest
+from hvgraph.errors import InputError, ModelError, require_known
 from hvgraph.io.stills import numbers_in
 from hvgraph.ir.leaves import Source
 from hvgraph.ir.node import Node, show
 from hvgraph.ir.step import Inlet, Probe, Step
 from hvgraph.model.block import Cell
-from hvgraph.model.context import setting, trace_at
-from hvgraph.model.ledger import Ledger, Lesion, Site
-from hvgraph.model.signal import Signal, Tape, as_dims, current_tape, pointwise, stop_gradient
+from hvgraph.model.probing import with_probe
+from hvgraph.model.signal import Signal, as_dims, pointwise, stop_gradient
 from hvgraph.runtime.sampling import Sampling
 from hvgraph.runtime.shown import Shown
 
@@ -45,8 +44,7 @@ NAMED = {loss.__name__: loss for loss in (cross_entropy, squared_error, poisson)
 def loss_of(given: Any) -> Loss:
     if callable(given):
         return given
-    if not isinstance(given, str) or given not in NAMED:
-        raise ModelError(f"There is no loss {given!r}. {suggest(given, NAMED)}")
+    require_known(given, NAMED, "loss", ModelError)
     return NAMED[given]
 
 
@@ -64,26 +62,18 @@ def _mean(c: Any, response: Signal, target: Signal, *, of: Loss) -> Signal:
 
 def with_losses(step: Step, losses: Mapping[str, Loss]) -> Step:
     """Each loss is averaged over its units. Cross-entropy brings the accuracy with it."""
-    tape, ledger = Tape(), Ledger(step.dt, Lesion(), {})
-    inlets, probes = dict(step.inlets), dict(step.probes)
-    with setting(current_tape, tape):
-        for area, loss in losses.items():
-            probe, tape.area = step.probes[area], LOSS + area
-            dims = as_dims(probe.node.shape)
-            inlets[TARGET + area] = Inlet(dims, probe.shape, image=False)
-            target = Signal(Node(Source(dims, TARGET + area), owner=tape.area), probe.vector)
-            response = Signal(probe.node, probe.vector, probe.labels, probe.field)
-            measures = {LOSS: loss} | ({ACCURACY: _correct} if loss is cross_entropy else {})
-            for prefix, measure in measures.items():
-                site, mean = (
-                    Site(ledger, tape.area, tape.area),
-                    Cell(_mean, ("target",), {"of": measure}),
-                )
-                value = trace_at(site, mean, response, target)
-                probes[prefix + area] = Probe(value.node, probe.area, True, {}, None)
-    if ledger.tensors or ledger.memory:
-        raise ModelError("A loss has no weights and no state. Put those in a readout.")
-    return replace(step, inlets=inlets, probes=probes, constants=step.constants | tape.constants)
+    for area, loss in losses.items():
+        response, owner = step.probes[area], LOSS + area
+        dims = as_dims(response.node.shape)
+        inlet = Inlet(dims, response.shape, image=False)
+        step = replace(step, inlets=step.inlets | {TARGET + area: inlet})
+        source = Node(Source(dims, TARGET + area), owner=owner)
+        target = Probe(source, response.area, response.vector, {}, None)
+        measures = {LOSS: loss} | ({ACCURACY: _correct} if loss is cross_entropy else {})
+        for prefix, measure in measures.items():
+            mean = Cell(_mean, ("target",), {"of": measure})
+            step = with_probe(step, prefix + area, owner, mean, response, target)
+    return step
 
 
 @dataclass

@@ -16,6 +16,7 @@ from hvgraph.learning.synapses import Synapses
 from hvgraph.model.block import Block, CellType
 from hvgraph.model.context import Context, State
 from hvgraph.model.signal import Signal, as_signal, tape
+from hvgraph.names import name_of
 
 Lifetime = Literal["trial", "sequence", "training"]
 Each = Literal["tick", "trial"]
@@ -68,7 +69,7 @@ class RuleType(CellType):
             n: settings.pop(n) for n in (*OPTIONS, "post") if n in settings.keys() - self.settings
         }
         if "post" in own:
-            own["post"] = getattr(own["post"], "name", own["post"])
+            own["post"] = name_of(own["post"])
         if given:
             raise ModelError(f"Settings are named: `{self.function.__name__}(rate=...)`.")
         for name, usual in inspect.signature(self.function).parameters.items():

@@ -31,13 +31,6 @@ def _downhill(rate: float) -> float:
     return -rate
 
 
-def _kept(c: RuleContext, tau: Amount) -> float:
-    """What is left of a trace after one tick."""
-    if c.ticks(tau) <= 0:
-        raise ModelError(f"A time constant is positive, not {tau}.")
-    return math.exp(-1 / c.ticks(tau))
-
-
 def _with_momentum(c: RuleContext, push: Signal, momentum: float) -> Signal:
     if not _fraction(momentum, "momentum"):
         return push
@@ -184,7 +177,7 @@ def stdp(
     `tau` is one time constant, or those of potentiation and of depression.
     """
     both = tau if isinstance(tau, tuple | list) else (tau, tau)
-    before, after = (_kept(c, each) for each in both)
+    before, after = (math.exp(-c.rate(each)) for each in both)
     arrived, fired = c.state("pre", like=pre), c.state("post", like=post)
     arrived.next, fired.next = before * arrived + pre, after * fired + post
     return potentiation * c.outer(post, arrived.next) - depression * after * c.outer(fired, pre)
@@ -227,7 +220,7 @@ def three_factor(
         c.state("eligible", like=together),
         c.state("usual", like=reward, lasts="training"),
     )
-    eligible.next = _kept(c, tau) * eligible + together
+    eligible.next = math.exp(-c.rate(tau)) * eligible + together
     surprise = c.final * (reward - usual)
     usual.next = usual + baseline_rate * surprise
     return rate * surprise * eligible.next

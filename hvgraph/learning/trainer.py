@@ -28,10 +28,11 @@ from hvgraph.learning.losses import (
 )
 from hvgraph.learning.plastic import Goal, Plastic
 from hvgraph.learning.rule import Each, Lifetime, Rule, as_rule
-from hvgraph.learning.selection import tensors_in
 from hvgraph.learning.synapses import projections
 from hvgraph.learning.trial import Trial
 from hvgraph.learning.updates import Updates
+from hvgraph.model.selection import tensors_in
+from hvgraph.names import name_of
 from hvgraph.runtime import request
 from hvgraph.runtime.description import Profile
 from hvgraph.runtime.memory import Memory, noise_keys
@@ -86,7 +87,7 @@ def _assigned(given: Any, frozen: Any, step: Step) -> dict[str, Rule]:
         ]
         if not fitting:
             raise ModelError(
-                f"{getattr(pattern, 'name', pattern)!r} names no weights that {rule.equations!r} "
+                f"{name_of(pattern)!r} names no weights that {rule.equations!r} "
                 "can change. Arrays and banks are fixed, unless they have `weights=hv.Weights()`."
             )
         assigned = {name: each for name, each in assigned.items() if name not in named}

@@ -1,7 +1,6 @@
 """Rules, traced for their tensors and compiled into one program that changes the weights."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import reduce
@@ -17,7 +16,7 @@ from hvgraph.compiler.plan import Plan, compile_graph
 from hvgraph.compiler.rewrite import rewrite
 from hvgraph.compiler.schedule import Suspect, Unrolled
 from hvgraph.errors import DivergenceError, ModelError
-from hvgraph.ir.leaves import Fill, Normal, Past, Poisson, Since, Weight
+from hvgraph.ir.leaves import Fill, Normal, Past, Poisson, Since, Weight, depths_of
 from hvgraph.ir.node import Node, ancestry, show
 from hvgraph.ir.pointwise import Broadcast, Map, broadcast
 from hvgraph.ir.step import Probe, Step, Tensor
@@ -76,9 +75,7 @@ class Updates:
         if any(tensor.role != "fixed" for tensor in self._ledger.tensors.values()):
             raise ModelError("A rule has no weights of its own to learn. Use `c.state`.")
         self._nodes = ancestry([*self._new.values(), *self._ledger.memory.values()])
-        self._depths: dict[str, int] = defaultdict(int)
-        for op in (node.op for node in self._nodes if isinstance(node.op, Past)):
-            self._depths[op.name] = max(self._depths[op.name], op.delay)
+        self._depths = depths_of(self._nodes)
         self._per_stimulus = {name for name in self._depths if self._differs(name)}
         self.state = {
             self._remembered(name, delay).name: aligned_zeros(self._ledger.memory[name].size, dtype)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
-from hvgraph.errors import ModelError, suggest, user_line
+from hvgraph.errors import ModelError, require_known, suggest, user_line
 from hvgraph.ir.leaves import Fill, Past, Since, Weight
 from hvgraph.ir.node import Node, Shape, show
 from hvgraph.ir.pointwise import broadcast
@@ -128,6 +128,12 @@ class Context:
     def ticks(self, duration: Amount) -> float:
         """A duration as a number of ticks, whole or not."""
         return in_ticks(duration, self._ledger.dt, "A duration")
+
+    def rate(self, tau: Amount) -> float:
+        """One over a time constant in ticks."""
+        if self.ticks(tau) <= 0:
+            raise ModelError(f"A time constant is positive, not {tau}.")
+        return 1 / self.ticks(tau)
 
     def whole_ticks(self, duration: Amount) -> int:
         ticks = whole_ticks(duration, self._ledger.dt, "A duration")
@@ -268,16 +274,15 @@ class Context:
 
         With several states, `slope` takes and returns one value for each.
         """
-        if method not in METHODS:
-            raise ModelError(f"There is no method {method!r}. {suggest(method, METHODS)}")
+        require_known(method, METHODS, "method", ModelError)
         if not callable(slope):
             raise ModelError("`slope` is a function of the state, such as `lambda v: drive - v`.")
         if isinstance(states, Signal):
             return self.integrate([states], lambda x: [slope(x)], tau=tau, method=method)[0]
         taus = tau if isinstance(tau, Sequence) else [tau] * len(states)
-        if len(taus) != len(states) or min(map(self.ticks, taus)) <= 0:
+        if len(taus) != len(states):
             raise ModelError("`tau` is one positive duration, or one for each state.")
-        rates = [1 / self.ticks(each) for each in taus]
+        rates = [*map(self.rate, taus)]
         equation = Shareable().identity  # Blocks that `slope` makes are the same at every stage.
         totals: list[Signal] = list(states)
         changes: list[Any] = [0.0] * len(states)

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, get_args
 import networkx as nx
 from numpy.typing import ArrayLike, DTypeLike
 
-from hvgraph.errors import HvgraphError, ModelError, suggest
+from hvgraph.errors import HvgraphError, ModelError, require_known, suggest
 from hvgraph.ir.step import BOUND, Fit, Kind
 from hvgraph.model.block import BlockLike, as_block
 from hvgraph.model.checks import check
@@ -21,7 +21,7 @@ from hvgraph.model.including import include
 from hvgraph.model.ledger import Lesion
 from hvgraph.model.parts import Area, Combine, Edge, Input, OutsideSignal, Part
 from hvgraph.model.tracer import trace
-from hvgraph.names import natural, select
+from hvgraph.names import names_of, natural, select
 from hvgraph.units import Amount, Quantity, whole_ticks
 
 if TYPE_CHECKING:
@@ -45,12 +45,6 @@ def _kind(name: str) -> str:
     return kind
 
 
-def _names(selector: Selector | None) -> list[Any]:
-    if isinstance(selector, str) or not isinstance(selector, Iterable):
-        selector = [] if selector is None else [selector]
-    return [getattr(item, "name", item) for item in selector]
-
-
 class Model:
     """A graph of areas. `timing` fills in the delays that edges leave unstated."""
 
@@ -67,8 +61,7 @@ class Model:
         ):
             raise ModelError(f"`dt` is a positive time such as `10 * hv.ms`, not {dt!r}.")
         if not isinstance(timing, Mapping):
-            if timing not in list(TIMINGS):
-                raise ModelError(f"There is no timing {timing!r}. {suggest(timing, TIMINGS)}")
+            require_known(timing, TIMINGS, "timing", ModelError)
             timing = TIMINGS[timing]
         self.name, self.dt = str(name), dt
         self.timing = TIMINGS["engineering"] | {_kind(k): delay for k, delay in timing.items()}
@@ -320,7 +313,7 @@ class Model:
         edges: Selector | None = None,
     ) -> "Model":
         """A lesioned copy. What remains keeps its shapes and the names of its weights."""
-        kind, areas, edges = _names(kind), _names(areas), _names(edges)
+        kind, areas, edges = ([] if x is None else names_of(x) for x in (kind, areas, edges))
         if not (kind or areas or edges):
             raise ModelError("Say what to cut: `kind=`, `areas=` or `edges=`.")
         intact = [edge for edge in self.edges.values() if not self.is_cut(edge)]
@@ -415,10 +408,14 @@ class Model:
         seed: int = 0,
         size: int | tuple[int, int] | None = None,
         weights: str | PathLike[str] | Mapping[str, ArrayLike] | None = None,
+        fresh: Selector | None = None,
         threads: int | None = None,
         dtype: DTypeLike = "float32",
     ) -> "Network":
-        """Check the model, trace it and give it weights: seeded ones, or a checkpoint's."""
+        """Check the model, trace it and give it weights: seeded ones, or a checkpoint's.
+
+        The areas, edges or weights in `fresh` are seeded, whatever the checkpoint has for them.
+        """
         from hvgraph.runtime.network import Network
 
-        return Network.from_model(copy.copy(self), seed, size, weights, threads, dtype)
+        return Network.from_model(copy.copy(self), seed, size, weights, fresh, threads, dtype)

@@ -73,12 +73,16 @@ def constrained(values: np.ndarray, tensor: Tensor) -> np.ndarray:
     return values
 
 
+def generator_for(name: str, seed: int) -> np.random.Generator:
+    words = np.frombuffer(hashlib.sha256(name.encode()).digest(), "<u4")
+    return np.random.default_rng([seed, *words])
+
+
 def initial_values(name: str, tensor: Tensor, init: Init, seed: int) -> np.ndarray:
     """Seeded from the name, so that no other tensor has a say in them."""
     values: np.ndarray | float
     if callable(init):
-        words = np.frombuffer(hashlib.sha256(name.encode()).digest(), "<u4")
-        values = np.asarray(init(np.random.default_rng([seed, *words]), tensor.stored_shape))
+        values = np.asarray(init(generator_for(name, seed), tensor.stored_shape))
         if tensor.constraint in ("positive", "negative"):  # Clipping would silence half of them.
             values = np.abs(values) * (1 if tensor.constraint == "positive" else -1)
     else:

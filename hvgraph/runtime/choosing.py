@@ -27,7 +27,7 @@ def require_recording(rec: Any) -> None:
 def responses(rec: Recording, area: Any, stimulus: Any) -> np.ndarray:
     """(trial, time, channel, y, x) for one stimulus, given by position or by name."""
     require_recording(rec)
-    trials = int(rec.trials.max()) + 1
+    trials = rec.trial_count
     names = rec.stimuli[::trials]
     if isinstance(stimulus, str | PurePath):
         found = [i for i, name in enumerate(names) if name == str(stimulus)]
@@ -36,12 +36,8 @@ def responses(rec: Recording, area: Any, stimulus: Any) -> np.ndarray:
             raise RunError(f"{stimulus!r} names {len(found)} stimuli. {suggest(stimulus, names)}")
         stimulus = found[0]
     first = position(stimulus, len(names), "`stimulus`") * trials
-    values = rec[name_of(area)][first : first + trials]
+    values = rec[area][first : first + trials]
     return values if values.ndim == 5 else values[..., None, None]
-
-
-def name_of(area: Any) -> str:
-    return str(getattr(area, "name", area))
 
 
 def sample_at(rec: Recording, at: Any) -> int:

@@ -18,6 +18,7 @@ from hvgraph.io.images import check_range
 from hvgraph.ir.leaves import Source
 from hvgraph.ir.step import Step
 from hvgraph.kernels.routine import compiling
+from hvgraph.recent import with_newest
 from hvgraph.runtime.memory import Memory
 from hvgraph.runtime.pooling import pooled
 from hvgraph.runtime.workspace import Control, Workspaces
@@ -74,7 +75,7 @@ class Engine:
                 plan = self._plans.get(key)
                 if plan is None:
                     plan = compile_window(schedule, window, self.parameters, batch, control.threads)
-                    self._plans = dict([*self._plans.items()][-PLANS_KEPT:]) | {key: plan}
+                    self._plans = with_newest(self._plans, key, plan, PLANS_KEPT)
                 self.set_up(plan, self.stored, control)
         return plan
 

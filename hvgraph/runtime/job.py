@@ -229,11 +229,5 @@ def require_reached(schedule: Schedule, shown: dict[str, Shown], end: int, repai
     delays = [(each.onset, step.latencies(frozenset([name]))) for name, each in shown.items()]
     for area in (step.probes[name].area for name in schedule.record if shown):
         arrival = min((onset + to[area] for onset, to in delays if area in to), default=None)
-        if area in step.inlets or (arrival is not None and arrival < end):
-            continue
-        if arrival is None:
-            raise RunError(f"The stimulus never reaches {area}. {repair}".strip())
-        raise RunError(
-            f"The stimulus first reaches {area} at tick {arrival}, and the recording ends at "
-            f"tick {end - 1}. Go on for longer. {repair}".strip()
-        )
+        if area not in step.inlets:
+            request.require_arrival(area, arrival, end, repair)

@@ -2,7 +2,8 @@
 
 import hashlib
 import importlib
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -19,6 +20,7 @@ from hvgraph.ir.step import Labels, Step
 from hvgraph.model.model import Model
 from hvgraph.model.parts import Resizing
 from hvgraph.model.tracer import trace
+from hvgraph.recent import with_newest
 from hvgraph.runtime import description, request
 from hvgraph.runtime.recording import Recording
 from hvgraph.runtime.request import Options
@@ -72,6 +74,7 @@ class Network:
         seed: int,
         size: Any,
         weights: PathName | Mapping[str, ArrayLike] | None,
+        fresh: Any,
         threads: int | None,
         dtype: DTypeLike,
     ) -> "Network":
@@ -82,7 +85,7 @@ class Network:
         unsized = size is None and model.takes_any_size
         return cls(
             traced.step,
-            weights_for(traced, seed, given),
+            weights_for(traced, seed, given, fresh),
             dtype,
             threads,
             model if unsized else None,
@@ -116,6 +119,16 @@ class Network:
         vars(twin).update(vars(self) | shared, step=step, _engines={}, replays={})
         vars(twin).pop("fingerprint", None)
         return twin
+
+    def with_classes(self, classes: Mapping[str, Sequence[str]]) -> "Network":
+        """With a name for each unit of these areas."""
+        step = _with_classes(self.step, classes)
+        return Network(step, self._weights, self.dtype, self.threads_asked, self._unsized)
+
+    @property
+    def _classes(self) -> dict[str, Any]:
+        probes = self.step.probes.items()
+        return {name: probe.labels["class"] for name, probe in probes if "class" in probe.labels}
 
     def at_size(self, size: Any) -> "Network":
         """If it takes images of any size, a network of this one. Any other fits them to its own."""
@@ -160,7 +173,7 @@ class Network:
                 f"The weights of {step.name} depend on the size of its input, so it cannot "
                 f"take images of any size. Give the input a size, or use `build(size={size})`."
             )
-        return step
+        return _with_classes(step, self._classes)
 
     def engine(self, size: tuple[int, int] | None = None) -> "Engine":
         engine = self._engines.get(size)
@@ -171,7 +184,7 @@ class Network:
             parameters, workspaces = self._shared
             parameters.constants.update(step.constants)
             engine = Engine(step, parameters, workspaces)
-            self._engines = dict([*self._engines.items()][-SIZES_KEPT:]) | {size: engine}
+            self._engines = with_newest(self._engines, size, engine, SIZES_KEPT)
         return engine
 
     def require_size(self, purpose: str, option: str = "`size=`") -> None:
@@ -330,6 +343,13 @@ class Network:
         """One safetensors file with the weights and the traced graph."""
         self.require_size("`save`")
         saved.write_network(path, self.step, self._weights, self.dtype)
+
+
+def _with_classes(step: Step, classes: Mapping[str, Sequence[str]]) -> Step:
+    probes = dict(step.probes)
+    for area, names in classes.items():
+        probes[area] = replace(probes[area], labels=probes[area].labels | {"class": tuple(names)})
+    return replace(step, probes=probes)
 
 
 def require_network(net: Any) -> Network:

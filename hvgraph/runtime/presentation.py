@@ -1,5 +1,6 @@
 """What each source shows at each tick: stills, movies, sequences and blanks."""
 
+import itertools
 import math
 import os
 from collections.abc import Hashable, Iterable
@@ -201,9 +202,16 @@ def common_names(named: list[list[str]], counts: list[int], what: str) -> list[s
 
 
 def conditions_of(parts: Iterable[Shown], count: int) -> dict[str, np.ndarray]:
-    """Those of the first part that has a stimulus for each of `count`."""
-    full = (part.conditions for part in parts if part.conditions and len(part.names) == count)
-    return dict(next(full, {}))
+    """Of the parts with a stimulus for each of `count`. A second `kind` becomes `kind_2`."""
+    merged: dict[str, np.ndarray] = {}
+    for part in (part for part in parts if len(part.names) == count):
+        for name, values in part.conditions.items():
+            first = merged.setdefault(name, values)
+            if first is not values and not np.array_equal(first.astype(str), values.astype(str)):
+                others = (f"{name}_{number}" for number in itertools.count(2))
+                taken = merged.keys() | part.conditions.keys()
+                merged[next(other for other in others if other not in taken)] = values
+    return merged
 
 
 def present(value: Any, inlet: Inlet, source: str, dt: float | None) -> Shown:

@@ -12,6 +12,7 @@ from hvgraph.errors import HvgraphError, UnknownNameError, import_extra, listing
 from hvgraph.io.files import PathName, replacing
 from hvgraph.ir.node import show
 from hvgraph.ir.step import Labels
+from hvgraph.names import name_of
 
 FORMAT = 1
 SUFFIXES, MOST_FOR_MATLAB = (".npz", ".mat"), 2**31
@@ -45,11 +46,15 @@ class Recording(Mapping[str, np.ndarray]):
         return self.bins[:, 0]
 
     @property
+    def trial_count(self) -> int:
+        return int(self.trials.max()) + 1
+
+    @property
     def time_unit(self) -> str:
         return "ticks" if self.dt is None else "ms"
 
-    def __getitem__(self, name: str) -> np.ndarray:
-        if name not in self.arrays:
+    def __getitem__(self, name: Any) -> np.ndarray:
+        if not isinstance(name := name_of(name), str) or name not in self.arrays:
             raise UnknownNameError(f"{name!r} was not recorded. {suggest(name, self.arrays)}")
         return self.arrays[name]
 
@@ -68,7 +73,12 @@ class Recording(Mapping[str, np.ndarray]):
 
     @property
     def _provenance(self) -> dict[str, Any]:
-        return {"seed": self.seed, "noise": int(self.noise), "fingerprint": self.fingerprint}
+        timing = {} if self.dt is None else {"dt": self.dt}
+        return {
+            "seed": self.seed,
+            "noise": int(self.noise),
+            "fingerprint": self.fingerprint,
+        } | timing
 
     def to_xarray(self) -> Any:
         """A `Dataset`. The axes of the area V1 are `V1_channel`, `V1_y` and `V1_x`."""
@@ -79,13 +89,13 @@ class Recording(Mapping[str, np.ndarray]):
             "trial": ("stimulus", self.trials),
             "time": ("time", self.times, {"units": self.time_unit}),
             "time_stop": ("time", self.bins[:, 1]),
-            **{f"stimulus_{name}": ("stimulus", v) for name, v in self.conditions.items()},
+            **{f"stimulus_{n}": ("stimulus", v, {"label": n}) for n, v in self.conditions.items()},
         }
         for name, array in self.items():
             axes = [f"{name}_{a}" for a in (["unit"] if array.ndim == 3 else ["channel", "y", "x"])]
             variables[name] = (["stimulus", "time", *axes], array)
             for label, values in self.labels[name].items():
-                coordinates[f"{name}_{label}"] = (axes[0], list(values))
+                coordinates[f"{name}_{label}"] = (axes[0], list(values), {"label": label})
         for name in variables.keys() & coordinates.keys():
             raise HvgraphError(f"The dataset has an axis or label {name!r}. Rename that area.")
         return xarray.Dataset(variables, coordinates, self._provenance)
@@ -105,7 +115,8 @@ class Recording(Mapping[str, np.ndarray]):
             **{f"stimuli:{name}": values for name, values in self.conditions.items()},
             **{f"{name}:labels:{k}": v for name in self for k, v in self.labels[name].items()},
         }
-        for name in entries.keys() & self.keys():
+        entries["recorded"] = [*self]
+        for name in {*entries, "dt"} & self.keys():
             raise HvgraphError(
                 f"A saved recording uses the name {name!r} itself. Rename that area."
             )

@@ -60,13 +60,20 @@ def tick_count(duration: Any, step: Step, what: str, least: int) -> int:
 def recorded_names(record: Any, step: Step) -> tuple[str, ...]:
     if record is None:
         return step.outputs
-    listed = record if isinstance(record, Iterable) and not isinstance(record, str) else [record]
-    patterns: list[Any] = [getattr(item, "name", item) for item in listed]
-    if all(isinstance(name, str) and name in step.probes for name in patterns) and patterns:
-        return tuple(dict.fromkeys(patterns))
-    if not patterns:
+    if not (names := select(record, step.probes, "an area or a part of one", RunError)):
         raise RunError("`record` names nothing.")
-    return tuple(select(patterns, step.probes, "an area or a part of one", RunError))
+    return tuple(names)
+
+
+def require_arrival(area: str, arrival: int | None, end: int, repair: str = "") -> None:
+    """`end` is the tick after the last that is recorded."""
+    if arrival is None:
+        raise RunError(f"The stimulus never reaches {area}. {repair}".strip())
+    if arrival >= end:
+        raise RunError(
+            f"The stimulus first reaches {area} at tick {arrival}, and the recording ends at "
+            f"tick {end - 1}. Give more `steps`. {repair}".strip()
+        )
 
 
 def one_name(area: Any, step: Step) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from hvgraph.errors import RunError
 from hvgraph.io.files import new_file
+from hvgraph.recent import with_newest
 from hvgraph.runtime import cluster, replay
 from hvgraph.runtime.chunking import chunking
 from hvgraph.runtime.job import Job
@@ -50,7 +51,7 @@ def _remembered(
         job = Job(network, stimuli, o)
         if (known := replay.Replay.of(job, stimuli, arrays)) is None:
             return _in_memory(job, o, None)
-        network.replays = dict([*network.replays.items()][-replay.KEPT :]) | {key: known}
+        network.replays = with_newest(network.replays, key, known, replay.KEPT)
     return known(arrays)
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from hvgraph.errors import InputError, RunError, import_extra, listing
-from hvgraph.io.files import reading
+from hvgraph.io.files import reading, require_format
 from hvgraph.runtime import cluster
 from hvgraph.runtime.chunking import chunking
 from hvgraph.runtime.job import Job
@@ -63,15 +63,15 @@ def _writing(out: Path) -> Iterator[None]:
         ) from cause
 
 
-def _description(store: Path) -> dict[str, Any] | None:
+def description_of(store: Path) -> dict[str, Any] | None:
     """None unless hvgraph wrote it."""
     if not (store / ".zattrs").is_file():
         return None
     with reading(store / ".zattrs", "a store's attributes") as path:
         found = json.loads(path.read_text()).get(KEY)
         description = found and json.loads(found)
-        if description and description["format"] != FORMAT:
-            raise ValueError(f"it is in format {description['format']}, and this reads {FORMAT}")
+        if description:
+            require_format(description["format"], FORMAT)
     return description
 
 
@@ -153,6 +153,7 @@ def _fill_all(store: Unfinished, chunks: list[slice], o: Options) -> None:
 def _finish(store: Unfinished, description: dict[str, Any], out: Path) -> None:
     job, inner = store.job, store.folder / "store"
     notes = [store.note(rows) for rows in slices(job.rows, description["chunks"][0])]
+    description["recorded"] = job.record
     description["stimuli"] = [note.digest for note in notes]
     description["skipped"] = sorted(row for note in notes for row in note.skipped)
     dataset = _dataset(job.recording(job.placeholders(), description["skipped"]))
@@ -233,10 +234,10 @@ def _locked(out: Path) -> Iterator[Path]:
 
 
 def _complete(job: Job, out: Path, folder: Path, o: Options) -> dict[str, Any]:
-    finished = _description(out)
+    finished = description_of(out)
     if finished and not o.overwrite and not _reopened(job, out, folder, finished):
         return finished
-    begun = _description(folder / "store")
+    begun = description_of(folder / "store")
     try:
         left = _left_of(job, folder, description := begun or _create(job, folder))
     except RunError:
@@ -250,7 +251,7 @@ def _complete(job: Job, out: Path, folder: Path, o: Options) -> dict[str, Any]:
 
 
 def run_into_store(job: Job, out: Path, o: Options) -> Recording:
-    if (out := out.resolve()).exists() and _description(out) is None:
+    if (out := out.resolve()).exists() and description_of(out) is None:
         raise RunError(f"{out} exists, and is not a store of hvgraph's. Choose another name.")
     if not out.parent.is_dir():
         raise RunError(f"Cannot write {out}: its folder does not exist.")

@@ -2,19 +2,21 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from hvgraph.errors import WeightsError, listing, suggest
 from hvgraph.ir.node import show
 from hvgraph.ir.step import Tensor
+from hvgraph.model.selection import tensors_in
 from hvgraph.model.tracer import Traced
 from hvgraph.model.weights import constrained, initial_values
 from hvgraph.runtime.resources import require_memory
 
 
 def weights_for(
-    traced: Traced, seed: int, checkpoints: Mapping[str, Mapping[str, np.ndarray]]
+    traced: Traced, seed: int, checkpoints: Mapping[str, Mapping[str, np.ndarray]], fresh: Any
 ) -> dict[str, np.ndarray]:
     """Each checkpoint is for all under its root. It may leave out fixed weights, and may hold
     those that a lesion has cut."""
@@ -24,13 +26,19 @@ def weights_for(
     require_memory(
         8 * size, f"{size:,} weights", "Pool before any `hv.Dense`, or use fewer channels."
     )
-    seeded = {
+    anew = set() if fresh is None else tensors_in(fresh, traced.step)
+    unwanted = anew | traced.lesioned
+    given = {name: values for name, values in given.items() if name not in unwanted}
+    return given | {
         name: initial_values(name, tensor, traced.inits[name], seed)
         for name, tensor in tensors.items()
         if name not in given
-        and (tensor.role == "fixed" or not traced.roots[name].startswith(tuple(checkpoints)))
+        and (
+            name in anew
+            or tensor.role == "fixed"
+            or not traced.roots[name].startswith(tuple(checkpoints))
+        )
     }
-    return seeded | {name: array for name, array in given.items() if name not in traced.lesioned}
 
 
 def checked(
@@ -61,5 +69,7 @@ def checked(
         lines = [f"{fault}: {listing(names)}." for fault, names in faults.items() if names]
         if missing and unused and (hint := suggest(unused[0], missing)).startswith("Did"):
             lines.append(f"For {unused[0]!r}: {hint}")
+        elif missing or "Misshapen" in faults:
+            lines.append("To start some anew, name them or their area in `fresh=` (--fresh).")
         raise WeightsError("\n".join(["The weights do not fit the model.", *lines]))
     return copies

@@ -11,10 +11,9 @@ from matplotlib.colors import hsv_to_rgb
 from matplotlib.ticker import MaxNLocator
 
 from hvgraph.errors import RunError
-from hvgraph.names import select
+from hvgraph.names import name_of, names_of, select
 from hvgraph.runtime.choosing import (
     channels_of,
-    name_of,
     position,
     require_recording,
     responses,
@@ -43,8 +42,7 @@ def _areas_of(rec: Recording, areas: Any) -> list[str]:
     require_recording(rec)
     if areas is None:
         return list(rec)
-    listed = areas if isinstance(areas, list | tuple) and areas else [areas]
-    return select([*map(name_of, listed)], rec.keys(), "a recorded area", RunError)
+    return select(names_of(areas) or [areas], rec.keys(), "a recorded area", RunError)
 
 
 class _Maps:

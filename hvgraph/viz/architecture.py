@@ -9,7 +9,7 @@ from typing import Any
 from hvgraph.errors import ModelError, suggest
 from hvgraph.io.files import PathName
 from hvgraph.ir.step import Link, Step
-from hvgraph.names import select
+from hvgraph.names import name_of, select
 from hvgraph.runtime.description import Description, describe, span_of
 from hvgraph.units import Amount
 from hvgraph.viz import style
@@ -46,7 +46,7 @@ def draw(
     step = step_of(subject)
     if circuit is not None:
         inner = [name for name in step.areas if name not in step.inlets]
-        chosen = select(getattr(circuit, "name", circuit), inner, "an area", ModelError)
+        chosen = select(circuit, inner, "an area", ModelError)
         if len(chosen) != 1:
             raise ModelError(f"`circuit` opens one area, and this names {len(chosen)}.")
         circuit = chosen[0]
@@ -80,9 +80,9 @@ def _tables(values: Values | None, step: Step) -> dict[str, dict[str, float]]:
     for title, table in titled.items():
         tables[str(title)] = {}
         for area, given in table.items():
-            name, number = (
-                getattr(area, "name", area),
-                given.item() if hasattr(given, "item") and math.prod(given.shape) == 1 else given,
+            name = name_of(area)
+            number = (
+                given.item() if hasattr(given, "item") and math.prod(given.shape) == 1 else given
             )
             if name not in step.areas:
                 raise ModelError(f"`values` names no area {name!r}. {suggest(name, step.areas)}")

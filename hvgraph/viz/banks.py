@@ -11,7 +11,8 @@ from hvgraph.errors import RunError, suggest
 from hvgraph.ir.leaves import Weight
 from hvgraph.ir.node import show
 from hvgraph.ir.step import Labels
-from hvgraph.runtime.choosing import channels_of, name_of
+from hvgraph.names import name_of
+from hvgraph.runtime.choosing import channels_of
 from hvgraph.runtime.network import Network
 from hvgraph.viz.mosaic import Mosaic, colour_scale, entitle, one_axes, period_of
 from hvgraph.viz.subjects import Subject, channel_titles, network_of, varying

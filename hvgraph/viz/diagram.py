@@ -30,7 +30,7 @@ def blank_graph() -> AGraph:
     return graph
 
 
-def numbers_in(attribute: str) -> list[float]:
+def coordinates(attribute: str) -> list[float]:
     return [float(part) for part in attribute.split(",")]
 
 
@@ -63,7 +63,7 @@ class Diagram:
         self, placed: AGraph, bounds: Sequence[float], title: str, legend: Sequence[Key]
     ) -> None:
         left, bottom, right, top = bounds
-        across = [numbers_in(node.attr["pos"])[0] for node in placed]
+        across = [coordinates(node.attr["pos"])[0] for node in placed]
         middle = (min(across) + max(across)) / 2
         if title:
             add_text(placed, caption(title, size=15), complex(middle, top + 20))

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
-from hvgraph.errors import RunError, suggest
+from hvgraph.errors import RunError, require_known
 from hvgraph.ir.field import Field
 from hvgraph.ir.node import Shape, show
 from hvgraph.ir.step import Inlet, Step
@@ -58,8 +58,8 @@ def receptive_field(
     shown, _ = present_all(stimulus, step)
     step = step_of(subject, size_shown(shown, step, 0))
     name, ticks = request.one_name(area, step), span_of(steps, step)
-    if source is not None and source not in step.images:
-        raise RunError(f"There is no input {source!r}. {suggest(source, step.images)}")
+    if source is not None:
+        require_known(source, step.images, "input", RunError)
     if (field := step.fields_at(ticks - 1, source)[name]) is None:
         raise RunError(f"No image reaches {name} in {style.duration([ticks], None)}.")
     size = step.probes[name].node.shape[1:]

@@ -39,10 +39,7 @@ def places(step: Step, unfold: Unfold = False, keep: str | None = None) -> list[
     if isinstance(unfold, bool):
         opened = {group for group, names in members.items() if unfold or _are_few(group, names)}
     else:
-        patterns = (
-            [unfold] if isinstance(unfold, str) or not isinstance(unfold, Iterable) else unfold
-        )
-        opened = set(select([*patterns], members, "a group", ModelError))
+        opened = set(select(unfold, members, "a group", ModelError))
     opened.update(outer for name in [*opened, keep or ""] for outer in groups_of(name))
     found: dict[tuple[str, bool], Place] = {}
     for name in ascending(step):

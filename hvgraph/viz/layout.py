@@ -10,7 +10,7 @@ import networkx as nx
 from pygraphviz import AGraph
 
 from hvgraph.errors import ModelError
-from hvgraph.viz.diagram import arc, blank_graph, graphviz_lock, numbers_in, point
+from hvgraph.viz.diagram import arc, blank_graph, coordinates, graphviz_lock, point
 from hvgraph.viz.fonts import place_quietly
 from hvgraph.viz.style import FAINT, MUTED, PANEL_FILL, caption, edge_look, width_of
 
@@ -136,7 +136,7 @@ def lay_out(sketch: Sketch) -> tuple[AGraph, list[float]]:
             graph.remove_edge(box, box, "room")
             _add_loops(graph, box, own, places[box])
         _add_arcs(graph, arcs)
-        return graph, numbers_in(graph.graph_attr["bb"])
+        return graph, coordinates(graph.graph_attr["bb"])
 
 
 def _with_boxes(sketch: Sketch, order: nx.DiGraph) -> AGraph:
@@ -158,14 +158,14 @@ def _with_boxes(sketch: Sketch, order: nx.DiGraph) -> AGraph:
 
 
 def _add_label(placed: Any, arrow: Arrow) -> None:
-    curve = [complex(*numbers_in(part)) for part in placed["pos"].split() if part[0] not in "se"]
+    curve = [complex(*coordinates(part)) for part in placed["pos"].split() if part[0] not in "se"]
     middle = (curve[len(curve) // 2] + curve[(len(curve) - 1) // 2]) / 2
     placed.update(label=caption("", arrow.label), lp=point(middle + 7j))
 
 
 def _add_loops(graph: AGraph, box: str, loops: list[Arrow], places: int) -> None:
     placed = graph.get_node(box).attr
-    side = complex(*numbers_in(placed["pos"])) + 36 * float(placed["width"])
+    side = complex(*coordinates(placed["pos"])) + 36 * float(placed["width"])
     for index, arrow in enumerate(loops):
         at = side + 1j * _LOOP * ((places - 1) / 2 - index)
         curve = (0 - 4j, 9 - 12j, 23 - 11j, 23, 23 + 8j, 15 + 10j, 6.5 + 6.5j)
@@ -175,7 +175,7 @@ def _add_loops(graph: AGraph, box: str, loops: list[Arrow], places: int) -> None
 
 
 def _add_arcs(graph: AGraph, arrows: list[Arrow]) -> None:
-    places = {node: complex(*numbers_in(node.attr["pos"])) for node in graph}
+    places = {node: complex(*coordinates(node.attr["pos"])) for node in graph}
     radii = {node: 36 * float(node.attr["height"]) + 2 for node in graph}
     for arrow in arrows:
         start, end = places[arrow.source], places[arrow.target]

@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 import hvgraph as hv
-from hvgraph.learning.selection import tensors_in
+from hvgraph.model.selection import tensors_in
 from tests.model.support import pictures, refused
 
 X, CLASSES = pictures(64), np.arange(64) % 2

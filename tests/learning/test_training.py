@@ -163,3 +163,27 @@ def test_digits_are_learned_with_and_without_weight_transport(seeds):
         for feedback in ("exact", "sign")
     )
     assert min(exact) >= 0.975 and np.mean(sign) > np.mean(exact) - 0.02
+
+
+def classifier(classes):
+    m = hv.Model()
+    m.feedforward(m.input("retina"), m.area("V1", hv.relu), hv.Conv(3, size=3))
+    m.readout("logits", "V1", hv.GlobalMean() >> hv.Dense(classes))
+    return m
+
+
+def test_a_network_of_any_size_keeps_the_names_of_its_classes():
+    images = np.random.default_rng(0).random((4, 1, 6, 6))
+    net = hv.train(classifier(2).build(), images, ["dog", "cat"] * 2).network
+    assert net.takes_any_size
+    for each in (net, net.at_size(9)):
+        assert each.run(np.ones((9, 9))).labels["logits"] == {"class": ("cat", "dog")}
+
+
+def test_a_checkpoint_serves_other_classes_with_a_fresh_readout():
+    old = classifier(5).build(seed=1).weights
+    with refused("Misshapen", "fresh="):
+        classifier(2).build(weights=old)
+    new, seeded = classifier(2).build(weights=old, fresh="logits"), classifier(2).build()
+    for name, values in new.weights.items():
+        np.testing.assert_array_equal(values, (seeded.weights if "logits" in name else old)[name])

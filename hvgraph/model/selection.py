@@ -33,7 +33,5 @@ def tensors_in(patterns: Any, step: Step) -> set[str]:
             named[node.op.name].add(node.op.name)
     for link in step.links:
         named[link.name] |= _read_by(link, step)
-    listed = patterns if isinstance(patterns, list | tuple | set) else [patterns]
-    names: list[Any] = [getattr(pattern, "name", pattern) for pattern in listed]
-    chosen = select(names, named, "a weight, an area or an edge", ModelError)
+    chosen = select(patterns, named, "a weight, an area or an edge", ModelError)
     return {tensor for name in chosen for tensor in named[name]}
