@@ -39,7 +39,13 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
     for dashes, count, epochs, schedule in [(2, 4, 1, "constant")] if quick else LESSONS:
         images, connected = drawn(count, dashes, 10 * seed + dashes)
         turned = np.concatenate([np.rot90(images, turn, (2, 3)) for turn in range(4)])
-        how: Any = {"epochs": epochs, "schedule": schedule, "clip": 1, "flip": True, "seed": seed}
+        how: dict[str, Any] = {
+            "epochs": epochs,
+            "schedule": schedule,
+            "clip": 1,
+            "flip": True,
+            "seed": seed,
+        }
         nets = [
             hv.train(net, turned, np.tile(connected, 4), rule=rule, progress=False, **how).network
             for net in nets

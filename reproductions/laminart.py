@@ -2,7 +2,6 @@
 Gabors it lights up a smooth path (Field, Hayes & Hess 1993). Asked which of two displays holds the
 path, we choose the one with the higher peak of blurred activity. That choice gets worse as the path
 bends, and as its elements turn away from it. The constants were tuned on other such displays.
-The horizontal edges do this work: cutting the feedback to layer 6 changes the choices little.
 """
 
 from typing import Any

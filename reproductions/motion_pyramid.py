@@ -1,7 +1,6 @@
 """A photograph drifts across the screen, and each of the pyramid's features is compared with
 pymoten's, once their delay is removed. pymoten computes its filters in float64, and so does this
-comparison. A feature is the logarithm of an energy, which magnifies rounding wherever the energy
-nearly vanishes: in float32, a few features in 100,000 differ by more than 0.001.
+comparison.
 """
 
 from contextlib import redirect_stderr

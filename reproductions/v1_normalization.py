@@ -86,4 +86,11 @@ def run(seed: int, quick: bool, figure: Any) -> list[Finding]:
             control=(NAMES[2], faint_field[2] / field[2]),
             least=1.5,
         ),
+        Finding(
+            "that ratio in the cell that saturates alone",
+            paper="none; ours is that saturation suffices",
+            ours=faint_field[1] / field[1],
+            control=(NAMES[2], faint_field[2] / field[2]),
+            least=1.5,
+        ),
     ]

@@ -25,6 +25,7 @@ ONSETS = {
     "ventral/IT": 115,
 }
 LUMINANCE = np.reshape([0.299, 0.587, 0.114], (1, 3, 1, 1))
+OPPOSITE = [0, 4, 5, 6, 1, 2, 3, *range(13, 19), *range(7, 13)]  # Each MT channel's, in velocity.
 
 
 def between(below: str, above: str) -> Any:
@@ -47,8 +48,8 @@ def model(*, size: int = 64, feedback: float = 1.0, weights: str | None = None) 
     delays["*->MT"] = between("dorsal/V1/linear", "dorsal/MT")
     m.include(motion, "dorsal", sources={"retina": magno}, delays=delays)
 
-    # MT's first channel prefers no motion, and its cells rest at 0.1.
-    moving = (lambda mt: mt[1:] - 0.1) >> hv.relu >> hv.MaxPool(over="channels") >> hv.Resize()
+    # A static edge drives the MT cells of both directions along it, so motion is their difference.
+    moving = (lambda mt: mt - mt[OPPOSITE]) >> hv.MaxPool(over="channels") >> hv.Resize()
     active = hv.MeanPool(over="channels") >> hv.tanh >> hv.Resize()
     m.top_down("dorsal/MT", "dorsal/V1/linear", feedback * moving, into="gain", delay=10 * ms)
     m.lateral("dorsal/MT", "ventral/V4", feedback * moving, into="gain", delay=35 * ms)
