@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-all test-brainscore lint figures bench footprint streams adapters batteries reproduce api
+.PHONY: demo test test-all test-brainscore lint figures bench footprint streams adapters features batteries reproduce api
 
 demo: .venv/demo.ready
 	$(BIN)/python examples/photographs.py
@@ -50,6 +50,9 @@ streams: .venv/bench.ready
 
 adapters: .venv/bench.ready
 	$(BIN)/python -m benchmarks.adapters
+
+features: .venv/test.ready
+	$(BIN)/python -m benchmarks.features $(ARGS)
 
 batteries: .venv/test.ready
 	$(BIN)/python -m benchmarks.batteries

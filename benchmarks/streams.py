@@ -1,42 +1,26 @@
 """Large runs and movies: `python -m benchmarks.streams`, on Linux."""
 
 import itertools
-import os
 import tempfile
 import time
 from contextlib import redirect_stderr
 from io import StringIO
 from pathlib import Path
 
-import av
 import numpy as np
 from moten.pyramids import MotionEnergyPyramid
-from PIL import Image
-from skimage import data
 
 import hvgraph as hv
 from benchmarks import machine
 from benchmarks.footprint import resident
+from benchmarks.photographs import FPS, jpegs, mp4
 from benchmarks.timing import medians
 from hvgraph.io.stills import read_stills
 from hvgraph.reproductions import motion_pyramid
 
-PHOTO, PHOTOS, FPS = (500, 375), 128, 24
+PHOTO, PHOTOS = (500, 375), 128
 SMALL = "import hvgraph as hv, xarray, zarr; net = hv.spec('cornet_z').build(size=64)"
 PYRAMID = "import hvgraph as hv, xarray, zarr; net = hv.spec('motion_pyramid').build()"
-
-
-def jpegs(folder: Path, count: int, size: tuple[int, int]) -> Path:
-    """Past the first few, the files are links to those."""
-    folder.mkdir()
-    sources = [data.astronaut(), data.chelsea(), data.coffee(), data.rocket()]
-    for number in range(count):
-        if number < 16:
-            turned = Image.fromarray(sources[number % 4]).rotate(number)
-            turned.resize(size).save(folder / f"{number}.jpg", quality=90)
-        else:
-            os.link(folder / f"{number % 16}.jpg", folder / f"{number}.jpg")
-    return folder
 
 
 def from_files(folder: Path) -> dict[str, str]:
@@ -73,16 +57,9 @@ def many_images(folder: Path) -> dict[str, str]:
 
 
 def long_movie(folder: Path) -> dict[str, str]:
-    rows, photograph = {}, data.coffee()[:144]
+    rows = {}
     for minutes in (1, 60):
-        with av.open(path := folder / f"{minutes}.mp4", "w") as container:
-            stream = container.add_stream(
-                "libx264", FPS, {"preset": "ultrafast"}, width=256, height=144
-            )
-            for number in range(minutes * 60 * FPS):
-                pixels = photograph[:, number % 300 :][:, :256].copy()
-                container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels)))
-            container.mux(stream.encode())
+        path = mp4(folder / f"{minutes}.mp4", minutes * 60 * FPS)
         work = f"net.run('{path}', out='{minutes}min.zarr')"
         rows[f"`motion_pyramid`, {minutes} min of MP4 to a store"] = _peak(folder, PYRAMID, work)
     return rows

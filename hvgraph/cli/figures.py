@@ -157,7 +157,7 @@ def explore(
             subject = build(spec, settings, weights, size, seed=seed)
         step = (subject["intact"] if lesion else subject).step
         page = explorer.explore(
-            *(subject, stimuli(images, step.images), partial),
+            *(subject, stimuli(images, step.inlets), partial),
             steps=amount(steps),
             record=split(record, step.probes),
             warmup=amount(warmup),

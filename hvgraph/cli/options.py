@@ -2,14 +2,15 @@
 
 import ast
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from hvgraph import catalog
-from hvgraph.errors import HvgraphError
+from hvgraph.errors import HvgraphError, listing
+from hvgraph.ir.step import Inlet
 from hvgraph.model.model import Model
 from hvgraph.runtime.network import Network, load
 from hvgraph.units import Quantity
@@ -62,15 +63,22 @@ def split(values: Several, whole: Container[str] = ()) -> Several:
     return [part.strip() for listed in parts for part in listed] or None
 
 
-def stimuli(images: list[str], sources: Container[str]) -> Any:
-    """With several inputs, each path is given as `NAME=PATH`."""
-    by_source: dict[str, list[str]] = {}
-    for image in images:
-        name, equals, path = image.partition("=")
-        if not equals or name not in sources:
-            return images
-        by_source.setdefault(name, []).append(path)
-    return by_source
+def stimuli(given: list[str], inlets: Mapping[str, Inlet]) -> Any:
+    """With several sources, each is `NAME=PATH`, and a signal may also be `NAME=NUMBERS`."""
+    named: dict[str, Any] = {}
+    bare = []
+    for text in given:
+        name, equals, value = text.partition("=")
+        if not equals or name not in inlets:
+            bare.append(text)
+        elif inlets[name].image:
+            named.setdefault(name, []).append(value)
+        elif named.setdefault(name, values := _literal(value)) is not values:
+            raise HvgraphError(f"The signal {name} is given twice. List its values in one.")
+    free = [name for name, inlet in inlets.items() if inlet.image and name not in named]
+    if named and bare and len(free) != 1:
+        raise HvgraphError(f"Write {bare[0]} as NAME=PATH, for one of: {listing(inlets)}.")
+    return named | dict.fromkeys(free if bare else (), bare) if named else bare
 
 
 def amounts(values: Several) -> list[Any] | None:

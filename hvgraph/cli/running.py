@@ -116,12 +116,13 @@ def run(
     fixed = named_values(settings, "--set")
     first = [f"{name}={values[0]}" for name, values in swept.items()]
     network = build(spec, [*(settings or []), *first], weights, size, **building)
-    shown = stimuli(images, network.step.images)
+    shown = stimuli(images, network.step.inlets)
     if movie or fps is not None or drop_frames:
         frames = partial(Movie, fps=fps, drop_frames=drop_frames)
-        shown = (
-            {k: frames(v) for k, v in shown.items()} if isinstance(shown, dict) else frames(shown)
-        )
+        if isinstance(shown, dict):
+            shown |= {name: frames(shown[name]) for name in shown.keys() & network.step.images}
+        else:
+            shown = frames(shown)
     options: dict[str, Any] = {
         "record": split(record, network.step.probes),
         "steps": amount(steps),

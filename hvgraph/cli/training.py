@@ -25,6 +25,7 @@ from hvgraph.cli.options import (
 )
 from hvgraph.errors import HvgraphError, listing, require_known
 from hvgraph.io.files import new_file, require_figure
+from hvgraph.io.saved import require_suffix
 
 
 def train(
@@ -75,8 +76,7 @@ def train(
 
     known = {name: each for name, each in vars(rules).items() if isinstance(each, RuleType)}
     require_known(rule.lower(), known, "rule", HvgraphError)
-    if out.suffix.lower() != ".safetensors":
-        raise HvgraphError(f"Networks are saved as .safetensors. Use --out {out.stem}.safetensors.")
+    require_suffix(out)
     if checkpoint and checkpoint.expanduser().resolve() == out.expanduser().resolve():
         raise HvgraphError("--checkpoint and --out need different files.")
     if plot:

@@ -57,8 +57,8 @@ class Driver:
         self._keys: dict[str, Hashable] = dict.fromkeys(given)
         self._frames: dict[str, Any] = dict.fromkeys(given, blank)
 
-    def step(self, live: Mapping[str, Any] | None = None) -> dict[str, np.ndarray]:
-        """Take one tick. The values in `live` are flat or in their sources' shapes.
+    def step(self, live: Any = None) -> dict[str, np.ndarray]:
+        """Take one tick. `live` is a dict by source, or the only one's value, flat or in shape.
 
         The results are new arrays, with no axis of stimuli.
         """
@@ -68,6 +68,10 @@ class Driver:
                 inlet = self.inlets[name]
                 frame = shown.load(tick, _FIRST, inlet, dtype).reshape(1, *inlet.shape)
                 self._keys[name], self._frames[name] = key, blank if key is None else frame
+        if live is not None and not isinstance(live, dict | Mapping):
+            if len(self.live) != 1:
+                raise InputError(f"Give the host's values as a dict, with keys from {self.live}.")
+            live = {self.live[0]: live}
         frames = self._frames.copy()
         for name, value in live.items() if live else ():
             frames[name] = self._as_frame(name, np.asarray(value), dtype)

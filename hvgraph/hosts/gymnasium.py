@@ -27,7 +27,7 @@ def _white(box: Any) -> float | None:
 class Perceive(gym.ObservationWrapper, gym.utils.RecordConstructorArgs):
     """Shows each observation for `frame`, in ticks or ms, and gives the last response instead.
 
-    By default `frame` is just long enough for an observation to reach the recorded areas.
+    By default `frame` is the model's `steps`, or else just long enough to reach the recorded areas.
     The observation is a picture, or a dict with the model's sources among its keys. Several
     recorded areas give a dict. Episode `n` after `reset(seed=s)` has the noise of
     `run(seed=s, ids=[n])`.
@@ -74,7 +74,8 @@ class Perceive(gym.ObservationWrapper, gym.utils.RecordConstructorArgs):
         self._seed: int | None = None
         if frame is None:
             arrivals = (net.step.latencies(frozenset([source])) for source in spaces)
-            frame = 1 + max((at.get(n, 0) for at in arrivals for n in self._sim.record), default=0)
+            latest = max((at.get(n, 0) for at in arrivals for n in self._sim.record), default=0)
+            frame = max(latest + 1, net.step.steps or 0)
         self._ticks = request.tick_count(frame, net.step, "frame", 1)
         boxes = {
             name: gym.spaces.Box(-np.inf, np.inf, net.step.probes[name].shape, net.dtype)

@@ -1,5 +1,6 @@
 """ONNX: a whole run, or one tick with its state in the open, in float32 and for any batch."""
 
+import json
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -193,7 +194,10 @@ class _Onnx(Translation):
         model.graph.initializer.extend(self._stored.values())
         model.ir_version, model.producer_name = IR_VERSION, "hvgraph"
         timing = {"dt_ms": repr(self.step.dt)} if self.step.dt else {}
-        helper.set_model_props(model, {"fingerprint": self._net.fingerprint} | timing)
+        probes, written = self.step.probes, (each.name for each in self._outputs)
+        labels = {name: probes[name].labels for name in written if name in probes}
+        described = {"fingerprint": self._net.fingerprint, "labels": json.dumps(labels)}
+        helper.set_model_props(model, described | timing)
         with replacing(path) as partial:
             partial.write_bytes(model.SerializeToString())
 

@@ -1,5 +1,6 @@
 """The stimuli that a path stands for: a file, a folder, a stack of arrays or a table."""
 
+import glob
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,6 +11,7 @@ import numpy as np
 from hvgraph.errors import InputError
 from hvgraph.io import arrays, images, movies, tables
 from hvgraph.io.files import PathName, existing, reading
+from hvgraph.ir.step import CLASS
 from hvgraph.names import natural
 
 
@@ -29,10 +31,11 @@ class Listing(NamedTuple):
 def list_files(given: PathName, channels: int) -> Listing:
     file, _, variable = str(given).rpartition(":")
     chooses = file.lower().endswith(arrays.SUFFIXES) and not Path(given).exists()
+    if "*" in str(given) and not os.path.lexists(given) and (matches := _matching(str(given))):
+        return Listing([os.path.abspath(name) for name in matches], matches)  # noqa: PTH100
     path = existing(file if chooses else given).absolute()
     if path.is_dir():
-        names, shown = _names_in(path), str(Path(given))
-        return Listing(*([os.path.join(at, name) for name in names] for at in (path, shown)))  # type: ignore[arg-type]  # noqa: PTH118
+        return _folder(path, Path(given))
     if path.suffix.lower() in arrays.SUFFIXES:
         stack = arrays.StackFile(path, variable if chooses else "", channels)
         places = range(len(stack.pictures()))
@@ -47,15 +50,50 @@ def list_files(given: PathName, channels: int) -> Listing:
     return Listing([str(path)], [str(given)])
 
 
-def _names_in(folder: Path) -> list[str]:
-    """Its images or, if it has none, its movies."""
-    with reading(folder, "a folder"), os.scandir(folder) as entries:
-        names = [each.name for each in entries if each.name[0] != "." and not each.is_dir()]
-    for suffixes in (images.SUFFIXES, movies.SUFFIXES):
-        if found := [name for name in names if name.lower().endswith(tuple(suffixes))]:
-            return sorted(found, key=natural)
-    raise InputError(f"{folder} holds no images. Its subfolders are not searched.")
+def _matching(pattern: str) -> list[str]:
+    """Only `*` is special."""
+    found = glob.glob(glob.escape(os.path.expanduser(pattern)).replace("[*]", "*"))  # noqa: PTH111, PTH207
+    return sorted(_stimuli_among(found), key=natural)
 
 
-def files_in(folder: Path) -> list[Path]:
-    return [folder / name for name in _names_in(folder)]
+def _stimuli_among(names: list[str]) -> list[str]:
+    """The images or, if there are none, the movies."""
+    for suffixes in (tuple(images.SUFFIXES), movies.SUFFIXES):
+        if found := [name for name in names if name.lower().endswith(suffixes)]:
+            return found
+    return []
+
+
+def contents_of(folder: Path) -> tuple[list[str], list[str]]:
+    """The names of its stimuli and of its subfolders, in order."""
+    with reading(folder, "a folder"), os.scandir(folder) as scan:
+        entries = [each for each in scan if not each.name.startswith((".", "__MACOSX"))]
+    files, inner = ([e.name for e in entries if e.is_dir() == kind] for kind in (False, True))
+    return sorted(_stimuli_among(files), key=natural), sorted(inner, key=natural)
+
+
+def _folder(folder: Path, given: Path) -> Listing:
+    """Its own stimuli or, if it has none, those of its subfolders, which are their classes."""
+    names, subfolders = contents_of(folder)
+    if not names and not subfolders:
+        raise InputError(f"{given} holds no images.")
+    classes: list[str] = []
+    for name in [] if names else subfolders:
+        own = _of_class(folder / name)
+        names += [f"{name}{os.sep}{each}" for each in own]
+        classes += [name] * len(own)
+    items, shown = ([os.path.join(at, name) for name in names] for at in (folder, given))  # noqa: PTH118
+    return Listing(items, shown, {CLASS: np.array(classes)} if classes else {})
+
+
+def _of_class(folder: Path) -> list[str]:
+    names, inner = contents_of(folder)
+    for deeper in (file for each in inner for file in (folder / each).glob("**/[!.]*")):
+        if deeper.suffix.lower() in images.SUFFIXES:
+            raise InputError(
+                f"{deeper.parent} holds images, and lies inside the folder of a class. Move them "
+                "up, or give the folder whose own subfolders are the classes."
+            )
+    if not names:
+        raise InputError(f"{folder} holds no images, and neither does the folder around it.")
+    return names

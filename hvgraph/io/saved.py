@@ -2,23 +2,25 @@
 
 import json
 import math
+import os
 import zlib
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
 
-from hvgraph.errors import InputError
+from hvgraph.errors import HvgraphError, InputError
 from hvgraph.io.checkpoints import OWN_PREFIX
 from hvgraph.io.files import PathName, reading, replacing, require_format
 from hvgraph.ir.field import Field
 from hvgraph.ir.leaves import Constant, Past, Source, Weight
 from hvgraph.ir.node import Count, Index, Node, Op
-from hvgraph.ir.step import Inlet, Labels, Link, Positive, Probe, Step, Tensor
+from hvgraph.ir.step import CLASS, Inlet, Labels, Link, Positive, Probe, Step, Tensor
 
-FORMAT = 1
+FORMAT, SUFFIX = 1, ".safetensors"
 _KEY, _CONSTANT = "hvgraph", f"{OWN_PREFIX}constant/"
 
 
@@ -150,16 +152,38 @@ def sealed(tensors: dict[str, np.ndarray], metadata: dict[str, str]) -> dict[str
     return metadata | {"checksum": f"{total:08x}"}
 
 
+def require_suffix(path: PathName) -> None:
+    if not str(path).lower().endswith(SUFFIX):
+        raise HvgraphError(f"Networks are saved as {SUFFIX}. Name it {Path(path).stem}{SUFFIX}.")
+
+
 def write_network(
     path: PathName, step: Step, weights: dict[str, np.ndarray], dtype: np.dtype
 ) -> None:
+    require_suffix(path)
     tensors = weights | {_CONSTANT + name: array for name, array in step.constants.items()}
     write_tensors(path, tensors, sealed(tensors, {_KEY: encode(step), "dtype": dtype.name}))
+
+
+def classes_in(checkpoint: Any) -> dict[str, list[str]]:
+    """Those that each area's units stand for, if the checkpoint is a saved network."""
+    from safetensors import safe_open
+
+    name = str(checkpoint) if isinstance(checkpoint, str | os.PathLike) else ""
+    if name.startswith("hf:") or not name.lower().endswith(SUFFIX):
+        return {}
+    with reading(checkpoint, "a checkpoint") as found, safe_open(found, "np") as file:
+        probes = json.loads((file.metadata() or {}).get(_KEY, "{}")).get("probes", {})
+        return {
+            k: [*map(str, p["labels"][CLASS])] for k, p in probes.items() if CLASS in p["labels"]
+        }
 
 
 def read_network(path: PathName) -> tuple[Step, dict[str, np.ndarray], str]:
     from safetensors import safe_open
 
+    if str(path).lower().rstrip("/").endswith((".npz", ".zarr")):
+        raise InputError(f"{path} is no saved network. For a recording, use `hv.read_recording`.")
     with reading(path, "a saved network") as found, safe_open(found, "np") as file:
         metadata = file.metadata() or {}
         if _KEY not in metadata:

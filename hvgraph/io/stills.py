@@ -10,7 +10,7 @@ import numpy as np
 
 from hvgraph.errors import InputError
 from hvgraph.io import images
-from hvgraph.io.files import digest_of_file
+from hvgraph.io.files import digest_of_file, reading
 from hvgraph.io.listing import Stacked, list_files
 from hvgraph.ir.node import show
 from hvgraph.ir.step import Inlet
@@ -27,6 +27,18 @@ def numbers_in(value: Any, source: str) -> np.ndarray:
             "paths. A `hv.Movie` or `hv.Sequence` goes to `run` whole, and not in a list."
         )
     return array
+
+
+def values_of_signal(value: Any, source: str) -> np.ndarray:
+    if not isinstance(value, str | os.PathLike):
+        return numbers_in(value, source)
+    if not str(value).lower().endswith(".npy"):
+        raise InputError(
+            f"{source} is a signal, and takes numbers or an .npy file of them, not {value}. "
+            "For pictures, declare it with `m.input`."
+        )
+    with reading(value, "an array") as path:
+        return numbers_in(np.load(path, mmap_mode="r"), source)
 
 
 @dataclass(frozen=True)
@@ -92,7 +104,7 @@ class Stills:
 
 def read_stills(value: Any, inlet: Inlet, source: str) -> Stills:
     if not inlet.image:
-        stills = _signal_values(numbers_in(value, source), inlet, source)
+        stills = _signal_values(values_of_signal(value, source), inlet, source)
     elif isinstance(value, str | os.PathLike) or hasattr(value, "getbands"):
         stills = _listed([value], inlet, source)
     elif isinstance(value, Iterable) and not hasattr(value, "shape"):

@@ -18,6 +18,7 @@ from hvgraph.ir.node import Count, Index, Node, Shape, ancestry
 
 BOUND = 10.0  # A bounded input with a larger value than this is taken to be on a 0-255 scale.
 
+CLASS = "class"  # The label of a stimulus's class, and of the unit that stands for it.
 Fit = Literal["crop", "pad", "stretch"]
 Kind = Literal["feedforward", "lateral", "top_down"]
 Constraint = Literal["symmetric", "positive", "negative", "unit_norm"]

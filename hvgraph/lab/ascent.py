@@ -31,7 +31,7 @@ def _slopes(at: Electrode, images: np.ndarray, units: np.ndarray, exact: bool) -
         "exact": exact,
     }
     found = gradients(at.net, at.shown(images), wanted, weights=False, **options)
-    return reduce(np.add, found.stimuli.values())
+    return reduce(np.add, (found.stimuli[name] for name in at.net.step.images))
 
 
 def _noise(at: Electrode, count: int, deviation: float, seed: int) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import math
 import weakref
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from numbers import Real
@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from hvgraph.errors import RunError, suggest
+from hvgraph.errors import RunError, require_known, suggest
+from hvgraph.io.stills import read_stills
 from hvgraph.ir.cropping import cropped
 from hvgraph.ir.layout import Concat, Reshape
 from hvgraph.ir.leaves import Fill
@@ -110,9 +111,14 @@ class Electrode:
     """`centres` are (x, y) in pixels right of and above the middle, and `extents` their widths."""
 
     def __init__(
-        self, net: Network, chosen: dict[str, np.ndarray], steps: Any, warmup: Any
+        self,
+        net: Network,
+        chosen: dict[str, np.ndarray],
+        steps: Any,
+        warmup: Any,
+        signals: dict[str, np.ndarray],
     ) -> None:
-        step, self.warmup, self._steps = net.step, warmup, steps
+        step, self.warmup, self._steps, self._signals = net.step, warmup, steps, signals
         if not step.images:
             raise RunError("The model has no image input to show stimuli to.")
         self.net, self.areas = net.with_step(_tapped(step, chosen)), tuple(chosen)
@@ -151,7 +157,10 @@ class Electrode:
         return bool(stateful) or self._schedule.settles_at is None
 
     def shown(self, stimuli: Any) -> Any:
-        return dict.fromkeys(self.net.step.images, stimuli)
+        by_source = isinstance(stimuli, Mapping)
+        return self._signals | (
+            stimuli if by_source else dict.fromkeys(self.net.step.images, stimuli)
+        )
 
     def _recorded(self, stimuli: Any, **options: Any) -> Any:
         record, shown = [TAP, PEAKS], self.shown(stimuli)
@@ -219,6 +228,18 @@ class Electrode:
         return dict(zip(names, values, strict=True))
 
 
+def _held(signals: Mapping[str, Any], step: Step) -> dict[str, np.ndarray]:
+    """The one value that each of these signals has throughout."""
+    held = {}
+    for name, value in dict(signals).items():
+        require_known(name, step.inlets.keys() - step.images, "signal", RunError)
+        inlet = step.inlets[name]
+        if len(values := read_stills(value, inlet, name).items) > 1:
+            raise RunError(f"An experiment holds {name} at one value, and was given {len(values)}.")
+        held[name] = np.array(values[0], float).reshape(inlet.shape)
+    return held
+
+
 def electrode(
     net: Network,
     area: Any,
@@ -227,12 +248,13 @@ def electrode(
     steps: Amount | None = None,
     warmup: Amount = 0,
     size: Any = None,
+    signals: Mapping[str, Any] | None = None,
     seed: int = 0,
     **unknown: Any,
 ) -> Electrode:
     """The same units give the same electrode, which remembers their best stimuli."""
     for name in unknown:
-        usual = "steps", "warmup", "size", "seed", "temporal_frequency", "contrast"
+        usual = "steps", "warmup", "size", "signals", "seed", "temporal_frequency", "contrast"
         raise RunError(
             f"This experiment has no option {name!r}. {suggest(name, set(usual) - {name})}"
         )
@@ -244,12 +266,9 @@ def electrode(
     step = net.step if size in (None, NOMINAL_SIZE) else net.step_at(size)
     seed = request.whole_number(seed, "seed", 0)
     chosen = {n: _chosen(units, n, step.probes[n].node.shape, seed) for n in areas_in(area, step)}
-    key = (
-        size,
-        repr(steps),
-        repr(warmup),
-        *((name, each.tobytes()) for name, each in chosen.items()),
-    )
-    found = known.get(key) or Electrode(net.at_size(size), chosen, steps, warmup)
+    held = _held(signals or {}, step)
+    arrays = ((name, each.tobytes()) for name, each in (*chosen.items(), *held.items()))
+    key = size, repr(steps), repr(warmup), tuple(held), *arrays
+    found = known.get(key) or Electrode(net.at_size(size), chosen, steps, warmup, held)
     _placed[net] = with_newest(known, key, found, KEPT)
     return found

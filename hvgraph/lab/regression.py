@@ -192,7 +192,7 @@ def decoding(
         return scores
 
     each = (
-        (a, t, v[:, i].reshape(len(v), -1))
+        (a, t, v[:, i].reshape(v.shape[0], -1))
         for a, v in rec.items()
         for i, t in enumerate(rec.times.tolist())
     )

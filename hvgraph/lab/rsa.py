@@ -38,7 +38,7 @@ def patterns(rec: Recording) -> Iterator[tuple[str, float, np.ndarray]]:
     trials = rec.trial_count
     for area, values in rec.items():
         for sample, time in enumerate(rec.times.tolist()):
-            rows = values[:, sample].reshape(len(values) // trials, trials, -1)
+            rows = values[:, sample].reshape(values.shape[0] // trials, trials, -1)
             yield area, time, rows[:, 0] if trials == 1 else rows.mean(1)
 
 

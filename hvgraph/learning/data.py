@@ -9,44 +9,41 @@ from typing import Any
 import numpy as np
 
 from hvgraph.errors import InputError, RunError, listing, suggest
-from hvgraph.io import images
-from hvgraph.io.files import existing, reading
-from hvgraph.io.listing import files_in
-from hvgraph.ir.step import Inlet, Step
+from hvgraph.io.files import existing
+from hvgraph.io.listing import contents_of
+from hvgraph.ir.step import CLASS, Inlet, Step
 from hvgraph.names import natural
 from hvgraph.runtime import request
 from hvgraph.runtime.presentation import conditions_of, present_all
 from hvgraph.runtime.shown import Shown
 
 
-def by_subfolder(stimuli: Any) -> tuple[list[str], list[str]] | None:
-    """The files and their classes, if this is a folder with a subfolder for each class."""
-    if not isinstance(stimuli, str | os.PathLike) or not (folder := existing(stimuli)).is_dir():
-        return None
-    with reading(stimuli, "a folder"):
-        entries = [p for p in folder.iterdir() if not p.name.startswith((".", "__MACOSX"))]
-    classes = sorted((p for p in entries if p.is_dir()), key=lambda path: natural(path.name))
-    loose = [p.name for p in entries if p.is_file() and p.suffix.lower() in images.SUFFIXES]
+def in_class_folders(stimuli: Any) -> bool:
+    """Whether they are, for some source, a folder with a subfolder for each class."""
+    if isinstance(stimuli, Mapping):
+        return any(map(in_class_folders, stimuli.values()))
+    if not isinstance(stimuli, str | os.PathLike) or not Path(stimuli).expanduser().is_dir():
+        return False
+    loose, classes = contents_of(existing(stimuli))
     if classes and loose:
         raise InputError(
             f"{stimuli} has a subfolder for each class, and also images of no class: "
-            f"{listing(sorted(loose), most=3)}. Move them into one, or out of the folder."
+            f"{listing(loose, most=3)}. Move them into one, or out of the folder."
         )
-    for deeper in (file for each in classes for file in each.glob("[!.]*/**/[!.]*")):
-        if deeper.suffix.lower() in images.SUFFIXES:
-            raise InputError(
-                f"{deeper.parent} holds images, and lies inside the folder of a class. Move them "
-                "up, or give the folder whose own subfolders are the classes."
-            )
-    files = [file for each in classes for file in files_in(each)]
-    names = [str(Path(stimuli, *file.parts[-2:])) for file in files]
-    return (names, [file.parent.name for file in files]) if classes else None
+    return bool(classes)
 
 
-def labels_of(stimuli: Any, label: str, step: Step, as_classes: bool) -> Any:
+def targets_of(stimuli: Any, targets: Any, step: Step, as_classes: bool) -> Any:
+    """As they are, unless they name a label, or are left to the names of subfolders."""
+    if targets is None and in_class_folders(stimuli):
+        return _labels_of(stimuli, CLASS, step, True)
+    return _labels_of(stimuli, targets, step, as_classes) if isinstance(targets, str) else targets
+
+
+def _labels_of(stimuli: Any, label: str, step: Step, as_classes: bool) -> Any:
     """A column of a table, or a parameter of generated stimuli."""
     shown, names = present_all(stimuli, step)
-    columns = conditions_of(shown.values(), len(names))
+    columns = conditions_of(shown, len(names))
     if label not in columns:
         raise InputError(f"These stimuli have no label {label!r}. {suggest(label, columns)}")
     values = columns[label].tolist()

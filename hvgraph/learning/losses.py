@@ -12,7 +12,9 @@ from hvgraph.errors import InputError, ModelError, require_known
 from hvgraph.io.stills import numbers_in
 from hvgraph.ir.leaves import Source
 from hvgraph.ir.node import Node, show
+from hvgraph.ir.pointwise import Broadcast, Map
 from hvgraph.ir.step import Inlet, Probe, Step
+from hvgraph.ir.windows import PoolChannels
 from hvgraph.model.block import Cell
 from hvgraph.model.probing import with_probe
 from hvgraph.model.signal import Signal, as_dims, pointwise, stop_gradient
@@ -24,7 +26,21 @@ LOSS, ACCURACY, TARGET = "the loss on ", "the accuracy of ", "the target for "
 LEAST_RATE = 1e-8
 
 
-def cross_entropy(logits: Signal, chances: Signal) -> Signal:
+def _before_any_softmax(x: Signal) -> Signal:
+    """A readout that ends in a softmax gives probabilities, and must not get a second one."""
+    node = x.node
+    while isinstance(node.op, Broadcast) and node.inputs[0].shape == node.shape:
+        node = node.inputs[0]
+    if node.op == Map("divide"):
+        raised, total = node.inputs
+        summed = isinstance(total.op, PoolChannels) and total.op.reduction == "sum"
+        if raised.op == Map("exp") and summed and total.shape[0] == 1 and total.inputs[0] is raised:
+            return Signal(raised.inputs[0], x.vector)
+    return x
+
+
+def cross_entropy(response: Signal, chances: Signal) -> Signal:
+    logits = _before_any_softmax(response)
     shifted = logits - stop_gradient(MaxPool(over="channels")(logits))
     total = SumPool(over="channels")
     return pointwise("log", total(pointwise("exp", shifted))) - total(chances * shifted)

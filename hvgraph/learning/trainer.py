@@ -13,7 +13,7 @@ import numpy as np
 from hvgraph.compiler.parameters import aligned_zeros
 from hvgraph.errors import DivergenceError, InputError, ModelError, RunError, listing
 from hvgraph.ir.leaves import Weight
-from hvgraph.ir.step import Step
+from hvgraph.ir.step import CLASS, Step
 from hvgraph.learning import data
 from hvgraph.learning import rules as library
 from hvgraph.learning.learner import Batch, Learner, Timing
@@ -232,7 +232,9 @@ class Trainer:
         samples = self._learner.timing.sampled(self._net, self._areas, shown)
         if len(set(samples.starts)) < len(samples):
             raise RunError("`at` names a tick twice.")
-        known: Any = next((step.probes[a].labels.get("class") for a in self.classified), None)
+        if self.losses or self._reward:
+            targets = data.targets_of(stimuli, targets, step, bool(self.classified))
+        known: Any = next((step.probes[a].labels.get(CLASS) for a in self.classified), None)
         targets, classes = data.numbered(targets, known)
         if classes and not known:
             raise InputError(
@@ -269,7 +271,7 @@ class Trainer:
             self._learner.timings = None
         return Profile.of(timings)
 
-    def evaluate(self, stimuli: Any, targets: Any) -> dict[str, float]:
+    def evaluate(self, stimuli: Any, targets: Any = None) -> dict[str, float]:
         """The loss and the accuracy, with stored statistics and no learning."""
         lessons = self.lessons(stimuli, targets)
         return self.judge(lessons, np.arange(len(lessons.names)))

@@ -4,6 +4,7 @@ import inspect
 import math
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -67,12 +68,12 @@ def train(
         raise RunError(f"`checkpoint` is the path of a file, not {checkpoint!r}.")
     if not callable(schedule):
         require_known(schedule, SCHEDULES, "schedule", RunError)
-    if isinstance(label := targets, str):
-        as_classes = loss in (None, "cross_entropy")
-        targets = data.labels_of(stimuli, label, net.step, as_classes)
-        if isinstance(validation, str | os.PathLike | Generated):
-            validation = validation, data.labels_of(validation, label, net.step, as_classes)
-    stimuli, targets, classes = _labelled(stimuli, targets, None)
+    resolved = partial(data.targets_of, step=net.step, as_classes=loss in (None, "cross_entropy"))
+    if isinstance(validation, str | os.PathLike | Generated | Mapping):
+        validation = validation, targets if isinstance(targets, str) else None
+    if isinstance(validation, tuple | list) and len(validation) == 2:
+        validation = validation[0], resolved(*validation)
+    targets, classes = data.numbered(resolved(stimuli, targets), None)
     if net.takes_any_size:
         net = net.at_size(size_shown(present_all(stimuli, net.step)[0], net.step, 0))
     if isinstance(targets, Mapping) and not isinstance(loss, Mapping):
@@ -83,7 +84,8 @@ def train(
         if (units := net.step.probes[area].shape[0]) != len(classes or ()):
             raise InputError(
                 f"There are {len(classes or ())} classes, and {area} has {units} units. Give the "
-                "model as many; shipped specs take the setting `classes`."
+                "model as many: shipped specs take the setting `classes`. To start from other "
+                f"weights, add `fresh={area!r}` (--fresh) to its `build`."
             )
     lessons = trainer.lessons(stimuli, targets)
     count = len(lessons.names)
@@ -118,14 +120,8 @@ def train(
     with progress_bar(progress) as report:
         loop.run(report)
     trained = given.with_weights(trainer.network.weights)
-    trained = trained.with_classes(dict.fromkeys(classified, classes)) if classes else trained
+    trained = trained.with_classes(dict.fromkeys(classified, classes or ()))
     return Training(trained, History(loop.progress.epochs), classes)
-
-
-def _labelled(stimuli: Any, targets: Any, classes: Any) -> tuple[Any, Any, list[str] | None]:
-    if targets is None and (found := data.by_subfolder(stimuli)):
-        stimuli, targets = found
-    return stimuli, *data.numbered(targets, classes)
 
 
 def _split(
@@ -143,6 +139,7 @@ def _split(
         units = every if sequences is None else sequences
         held = data.held_out(float(validation), strata, units, trainer.seed)
         return every[~held], (lessons, every[held])
-    paired = isinstance(validation, tuple | list) and len(validation) == 2
-    test = trainer.lessons(*_labelled(*(validation if paired else (validation, None)), classes)[:2])  # type: ignore[call-arg]
+    if not isinstance(validation, tuple) or len(validation) != 2:
+        raise RunError("`validation` is a share to hold out, a folder, or (stimuli, targets).")
+    test = trainer.lessons(validation[0], data.numbered(validation[1], classes)[0])
     return every, (test, np.arange(len(test.names)))

@@ -49,6 +49,14 @@ class Block(Shareable):
 
     __rmul__ = __mul__
 
+    def __add__(self, other: "BlockLike") -> "Block":
+        """Both read the same signal."""
+        second = as_block(other)
+        return as_block(lambda x: self(x) + second(x))
+
+    def __sub__(self, other: "BlockLike") -> "Block":
+        return self + -as_block(other)
+
     def __neg__(self) -> "Block":
         return self * -1
 

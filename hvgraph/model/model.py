@@ -33,6 +33,7 @@ TIMINGS: dict[str, dict[str, Amount]] = {
     "engineering": {"feedforward": 0, "lateral": 1, "top_down": 1},
     "biological": {"feedforward": 1, "lateral": 1, "top_down": 1},
 }
+_OF_A_NETWORK = ("run", "start", "describe", "save", "weights", "to_torch", "to_onnx")
 MOST_UNROLLED = 1_000_000
 
 Selector = str | Part | Edge | Iterable[str | Part | Edge]
@@ -75,6 +76,12 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model {self.name!r}: {len(self.parts)} nodes, {len(self.edges)} edges>"
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            hint = " Its network has: call `.build()` first." * (name in _OF_A_NETWORK)
+            raise AttributeError(f"A model has no {name!r}.{hint}", name=name, obj=self)
 
     def __copy__(self) -> "Model":
         """Its parts are frozen, so a copy shares them."""
@@ -267,6 +274,12 @@ class Model:
         ticks = whole_ticks(delay, self.dt_in_ms, what)
         if not 0 <= ticks <= MOST_DELAY:
             raise ModelError(f"{what} is {delay}; it must be from 0 to {MOST_DELAY:,} ticks.")
+        dt, bare = self.dt_in_ms or 1, not isinstance(delay, Quantity)
+        if bare and dt > 1 and ticks > (self.steps or math.inf) and not ticks % dt:
+            raise ModelError(
+                f"{what} is {ticks} ticks, and a run has {self.steps}. A bare number is ticks: "
+                f"write `{ticks} * hv.ms`, or `{ticks * dt:g} * hv.ms` if that is meant."
+            )
         return ticks
 
     def _add_edge(self, edge: Edge) -> Edge:

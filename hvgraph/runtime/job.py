@@ -188,7 +188,7 @@ class Job:
 
     def recording(self, arrays: dict[str, Any], skipped: list[int]) -> Recording:
         step, trials = self.network.step, self.trials
-        given = conditions_of(self.shown.values(), len(self.names))
+        given = conditions_of(self.shown, len(self.names))
         conditions = {name: values.repeat(trials) for name, values in given.items()}
         if len(skipped) == self.rows:
             raise InputError("No stimulus could be used. Run without `skip_bad` to see why.")

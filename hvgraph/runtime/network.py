@@ -16,9 +16,10 @@ from hvgraph.io import saved
 from hvgraph.io.checkpoints import read_checkpoint
 from hvgraph.io.files import PathName
 from hvgraph.ir.node import show
-from hvgraph.ir.step import Labels, Step
+from hvgraph.ir.step import CLASS, Labels, Step
 from hvgraph.model.model import Model
 from hvgraph.model.parts import Resizing
+from hvgraph.model.selection import tensors_in
 from hvgraph.model.tracer import trace
 from hvgraph.recent import with_newest
 from hvgraph.runtime import description, request
@@ -83,13 +84,18 @@ class Network:
         checkpoints = model.checkpoints if weights is None else {"": weights}
         given = {root: read_checkpoint(each) for root, each in checkpoints.items()}
         unsized = size is None and model.takes_any_size
-        return cls(
-            traced.step,
-            weights_for(traced, seed, given, fresh),
-            dtype,
-            threads,
-            model if unsized else None,
-        )
+        anew = set() if fresh is None else tensors_in(fresh, traced.step)
+        values, step = weights_for(traced, seed, given, anew), traced.step
+        for root, source in checkpoints.items():
+            kept = {
+                root + area: names
+                for area, names in saved.classes_in(source).items()
+                if root + area in step.probes
+                and step.probes[root + area].shape[0] == len(names)
+                and anew.isdisjoint(tensors_in(step.probes[root + area].area, step))
+            }
+            step = _with_classes(step, kept)
+        return cls(step, values, dtype, threads, model if unsized else None)
 
     def __repr__(self) -> str:
         return f"<Network {self.step.name!r}, {self.dtype}>"
@@ -121,14 +127,9 @@ class Network:
         return twin
 
     def with_classes(self, classes: Mapping[str, Sequence[str]]) -> "Network":
-        """With a name for each unit of these areas."""
+        """With a name for each unit of these areas, or with none."""
         step = _with_classes(self.step, classes)
         return Network(step, self._weights, self.dtype, self.threads_asked, self._unsized)
-
-    @property
-    def _classes(self) -> dict[str, Any]:
-        probes = self.step.probes.items()
-        return {name: probe.labels["class"] for name, probe in probes if "class" in probe.labels}
 
     def at_size(self, size: Any) -> "Network":
         """If it takes images of any size, a network of this one. Any other fits them to its own."""
@@ -173,7 +174,7 @@ class Network:
                 f"The weights of {step.name} depend on the size of its input, so it cannot "
                 f"take images of any size. Give the input a size, or use `build(size={size})`."
             )
-        return _with_classes(step, self._classes)
+        return _with_classes(step, _classes_in(self.step))
 
     def engine(self, size: tuple[int, int] | None = None) -> "Engine":
         engine = self._engines.get(size)
@@ -345,10 +346,15 @@ class Network:
         saved.write_network(path, self.step, self._weights, self.dtype)
 
 
+def _classes_in(step: Step) -> dict[str, Any]:
+    return {name: p.labels[CLASS] for name, p in step.probes.items() if CLASS in p.labels}
+
+
 def _with_classes(step: Step, classes: Mapping[str, Sequence[str]]) -> Step:
     probes = dict(step.probes)
     for area, names in classes.items():
-        probes[area] = replace(probes[area], labels=probes[area].labels | {"class": tuple(names)})
+        labels = probes[area].labels | {CLASS: tuple(names)}
+        probes[area] = replace(probes[area], labels={k: v for k, v in labels.items() if v})
     return replace(step, probes=probes)
 
 

@@ -1,9 +1,8 @@
 """What each source shows at each tick: stills, movies, sequences and blanks."""
 
-import itertools
 import math
 import os
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,9 +11,11 @@ import numpy as np
 
 from hvgraph.errors import InputError, listing
 from hvgraph.io import arrays, tables
+from hvgraph.io.listing import contents_of
 from hvgraph.io.movies import Spool
-from hvgraph.io.stills import Stills, numbers_in, read_stills
+from hvgraph.io.stills import Stills, numbers_in, read_stills, values_of_signal
 from hvgraph.ir.step import Inlet, Step
+from hvgraph.names import natural
 from hvgraph.runtime.clips import Clips, Stream, frames_per_tick, movie_files, raw_frame
 from hvgraph.runtime.request import by_source
 from hvgraph.runtime.shown import Shown, frame_at, ticks_for
@@ -111,10 +112,10 @@ class _Series(Shown):
         self.parts = parts
         self._keys: dict[int, int | None] = {}
         self._first_seen: dict[Hashable, int] = {}
-        self.names = common_names(
-            [p.names for p in parts], [len(d) for d in durations], "a sequence"
-        )
-        self.conditions = conditions_of(parts, len(self.names))
+        numbered = {str(place): part for place, part in enumerate(parts, start=1)}
+        named = {f"part {place}": part.names for place, part in numbered.items()}
+        self.names = common_names(named, [*map(len, durations)], "a sequence")
+        self.conditions = conditions_of(numbered, len(self.names))
         ends = np.cumsum(np.stack(np.broadcast_arrays(*durations), axis=1), axis=1)
         self.timelines, timeline_of = np.unique(ends, axis=0, return_inverse=True)
         self.timeline_of, self.length = timeline_of.ravel(), int(ends.max())
@@ -188,29 +189,31 @@ class OneOf(Shown):
 _NOTHING = Shown()
 
 
-def common_names(named: list[list[str]], counts: list[int], what: str) -> list[str]:
+def common_names(named: Mapping[str, list[str]], counts: list[int], what: str) -> list[str]:
     """The names of the first full set of stimuli. Every set has that many, or just one."""
-    sizes = {*map(len, named), *counts}
+    sizes = {*map(len, named.values()), *counts}
     if len(sizes - {1}) > 1 or 0 in sizes:
+        each = [f"{len(names)} for {part}" for part, names in named.items()]
+        each += [f"{count} durations" for count in counts if count != 1]
         raise InputError(
-            f"The parts of {what} have {' and '.join(map(str, sorted(sizes)))} stimuli. "
+            f"The parts of {what} differ in their number of stimuli: {listing(each)}. "
             "Each needs the same number, or a single one for all."
         )
-    real = (names for names in named if names is not _NOTHING.names)
+    real = (names for names in named.values() if names is not _NOTHING.names)
     full = next((names for names in real if len(names) == max(sizes)), None)
     return full or (_NOTHING.names if max(sizes) == 1 else [*map(str, range(max(sizes)))])
 
 
-def conditions_of(parts: Iterable[Shown], count: int) -> dict[str, np.ndarray]:
-    """Of the parts with a stimulus for each of `count`. A second `kind` becomes `kind_2`."""
+def conditions_of(parts: Mapping[str, Shown], count: int) -> dict[str, np.ndarray]:
+    """For `count` stimuli. A label whose name is taken by other values gains its part's name."""
     merged: dict[str, np.ndarray] = {}
-    for part in (part for part in parts if len(part.names) == count):
-        for name, values in part.conditions.items():
-            first = merged.setdefault(name, values)
-            if first is not values and not np.array_equal(first.astype(str), values.astype(str)):
-                others = (f"{name}_{number}" for number in itertools.count(2))
-                taken = merged.keys() | part.conditions.keys()
-                merged[next(other for other in others if other not in taken)] = values
+    for title, part in sorted(parts.items(), key=lambda item: len(item[1].names) < count):
+        for name, given in part.conditions.items():
+            values = np.resize(given, count)
+            while (held := merged.setdefault(name, values)) is not values:
+                if np.array_equal(held.astype(str), values.astype(str)):
+                    break
+                name = f"{name}_{title}"
     return merged
 
 
@@ -234,9 +237,10 @@ def present(value: Any, inlet: Inlet, source: str, dt: float | None) -> Shown:
 
 def present_all(stimuli: Any, step: Step) -> tuple[dict[str, Shown], list[str]]:
     """What each source that is given shows, and the names of the stimuli."""
-    given = by_source(stimuli, step).items()
-    shown = {name: present(value, step.inlets[name], name, step.dt) for name, value in given}
-    return shown, common_names([each.names for each in shown.values()], [1], "a run")
+    given = by_source(stimuli, step)
+    order = sorted(given, key=lambda name: (not step.inlets[name].image, natural(name)))
+    shown = {name: present(given[name], step.inlets[name], name, step.dt) for name in order}
+    return shown, common_names({name: each.names for name, each in shown.items()}, [1], "a run")
 
 
 def size_shown(shown: dict[str, Shown], step: Step, stimulus: int) -> tuple[int, int] | None:
@@ -276,8 +280,12 @@ def _movie(movie: Movie, inlet: Inlet, source: str, dt: float | None) -> Shown:
         return Stream(frames, frames_per_tick(movie.fps, dt, movie.drop_frames), inlet, source)
     if isinstance(frames, Generated):
         raise InputError("Generated stimuli move by their own `duration`, and need no `hv.Movie`.")
+    if isinstance(frames, str | os.PathLike) and (folder := Path(frames).expanduser()).is_dir():
+        own, inner = contents_of(folder)
+        if not own and inner:  # Each is a movie, or they would run on as one.
+            frames = [Path(frames, name) for name in inner]
     if hasattr(frames, "shape") or not inlet.image:
-        frames = numbers_in(frames, source)
+        frames = numbers_in(frames, source) if inlet.image else values_of_signal(frames, source)
         if inlet.image and frames.ndim == 3:
             frames = frames[:, None]
         elif frames.ndim == len(inlet.shape) + 2:

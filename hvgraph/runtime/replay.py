@@ -9,7 +9,7 @@ from hvgraph.runtime.engine import Traffic
 from hvgraph.runtime.job import Job
 from hvgraph.runtime.presentation import Movie
 from hvgraph.runtime.recording import Recording
-from hvgraph.runtime.request import Options
+from hvgraph.runtime.request import Options, by_source
 from hvgraph.runtime.sharing import slices
 from hvgraph.runtime.workspace import Control
 from hvgraph.units import Quantity
@@ -53,7 +53,7 @@ def form_of(stimuli: Any, o: Options) -> tuple[Hashable, list[np.ndarray]] | Non
 class Replay:
     """The windows of a job that is one group or is light, and whose arrays need no converting."""
 
-    def __init__(self, job: Job, moving: list[bool]) -> None:
+    def __init__(self, job: Job, sources: list[str], moving: list[bool]) -> None:
         self._playback, self._moving = job.playback(None), moving
         self._control, self._like = Control(job.network.threads), job.recording({}, [])
         self._shapes = {k: v.shape for k, v in job.allocate(job.rows, len(job.samples)).items()}
@@ -62,7 +62,7 @@ class Replay:
             for rows in slices(job.rows, job.group_size(self._playback.schedule))
         ]
         self._windows = []
-        sources, written = [*job.shown], 0
+        written = 0
         for start, window, needed in self._playback.windows(-job.warmup, job.samples.end):
             frames = [(slot, sources.index(slot[0]), key) for slot, (_, key) in needed.items()]
             self._windows.append((start, window, frames, written))
@@ -72,22 +72,19 @@ class Replay:
     @classmethod
     def of(cls, job: Job, stimuli: Any, arrays: list[np.ndarray]) -> "Replay | None":
         step = job.network.step
-        playback, given = (
-            job.playback(job.size),
-            stimuli.values() if type(stimuli) is dict else [stimuli],
-        )
-        moving = [type(each) is Movie for each in given]
+        playback, given = job.playback(job.size), by_source(stimuli, step)
+        moving = [type(each) is Movie for each in given.values()]
         ready = all(
             array.dtype == job.network.dtype
             and array.shape == (job.rows, *array.shape[1 : 1 + moves], *step.inlets[name].shape)
-            for name, array, moves in zip(job.shown, arrays, moving, strict=True)
+            for name, array, moves in zip(given, arrays, moving, strict=True)
         )
         work = job.rows * playback.schedule.operations * (job.warmup + job.samples.end)
         light = work < LIGHT and job.rows <= MOST_ROWS
         small = job.trials == 1 and (light or job.rows <= job.group_size(playback.schedule))
         short = job.warmup + job.samples.end <= MOST_WINDOWS * playback.span
         fits = ready and small and short and playback.in_place and not job.network.takes_any_size
-        return cls(job, moving) if fits else None
+        return cls(job, [*given], moving) if fits else None
 
     def __call__(self, arrays: list[np.ndarray]) -> Recording:
         playback, like, moving = self._playback, self._like, self._moving

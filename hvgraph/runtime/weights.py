@@ -2,31 +2,28 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from hvgraph.errors import WeightsError, listing, suggest
 from hvgraph.ir.node import show
 from hvgraph.ir.step import Tensor
-from hvgraph.model.selection import tensors_in
 from hvgraph.model.tracer import Traced
 from hvgraph.model.weights import constrained, initial_values
 from hvgraph.runtime.resources import require_memory
 
 
 def weights_for(
-    traced: Traced, seed: int, checkpoints: Mapping[str, Mapping[str, np.ndarray]], fresh: Any
+    traced: Traced, seed: int, checkpoints: Mapping[str, Mapping[str, np.ndarray]], anew: set[str]
 ) -> dict[str, np.ndarray]:
-    """Each checkpoint is for all under its root. It may leave out fixed weights, and may hold
-    those that a lesion has cut."""
+    """Each checkpoint is for all under its root. It may leave out fixed weights and those to
+    seed `anew`, and may hold those that a lesion has cut."""
     given = {root + k: v for root, tensors in checkpoints.items() for k, v in tensors.items()}
     tensors = traced.step.tensors
     size = sum(math.prod(tensor.stored_shape) for tensor in tensors.values())
     require_memory(
         8 * size, f"{size:,} weights", "Pool before any `hv.Dense`, or use fewer channels."
     )
-    anew = set() if fresh is None else tensors_in(fresh, traced.step)
     unwanted = anew | traced.lesioned
     given = {name: values for name, values in given.items() if name not in unwanted}
     return given | {

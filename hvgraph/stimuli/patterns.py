@@ -67,7 +67,9 @@ def _windowed(
 
 def draw_gratings(screen: Screen, tick: int, **p: np.ndarray) -> np.ndarray:
     """A second grating may lie over the first, as a `mask_`, or around it, as a `surround_`."""
-    require_range(p["contrast"] + p.get("mask_contrast", 0), "contrast, in all,", 0, 1)
+    require_range(
+        p["contrast"] + p.get("mask_contrast", 0), "contrast` with any `mask_contrast", 0, 1
+    )
     wave = _wave(screen, tick, p)
     if "mask_contrast" in p:
         wave += _wave(screen, tick, p, "mask_")

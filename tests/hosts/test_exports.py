@@ -114,6 +114,7 @@ def test_a_tick_continues_from_a_snapshot():
     assert_close(logits, sim.step(pictures())["logits"])
     assert loaded.get_modelmeta().custom_metadata_map == {
         "fingerprint": net.fingerprint,
+        "labels": '{"logits": {}}',
         "dt_ms": "10.0",
     }
 

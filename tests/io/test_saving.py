@@ -40,21 +40,24 @@ def test_a_recording_is_still_saved_as_in_format_1(tmp_path):
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_a_saved_network_is_the_same_network(dtype, tmp_path):
     net = model().build(seed=1, dtype=dtype)
-    net.save(tmp_path / "net")
-    loaded = hv.load(tmp_path / "net")
+    net.save(tmp_path / "net.safetensors")
+    loaded = hv.load(tmp_path / "net.safetensors")
     assert (loaded.fingerprint, str(loaded.describe())) == (net.fingerprint, str(net.describe()))
     assert loaded.labels("V1") == net.labels("V1")
     np.testing.assert_array_equal(loaded.positions("V2", hv.deg), net.positions("V2", hv.deg))
     np.testing.assert_array_equal(respond(loaded)["logits"], respond(net)["logits"], strict=True)
-    assert model().build(weights=tmp_path / "net", dtype=dtype).fingerprint == net.fingerprint
-    assert respond(hv.load(tmp_path / "net", dtype="float64"))["V1"].dtype == np.float64
+    assert (
+        model().build(weights=tmp_path / "net.safetensors", dtype=dtype).fingerprint
+        == net.fingerprint
+    )
+    assert respond(hv.load(tmp_path / "net.safetensors", dtype="float64"))["V1"].dtype == np.float64
 
 
 def test_a_network_with_no_weights_saves_and_one_with_no_size_asks_for_it(tmp_path):
-    single(hv.square).build().save(tmp_path / "net")
-    assert hv.load(tmp_path / "net").run(flat(0.5))["V1"].item() == 0.25
+    single(hv.square).build().save(tmp_path / "net.safetensors")
+    assert hv.load(tmp_path / "net.safetensors").run(flat(0.5))["V1"].item() == 0.25
     with refused("size="):
-        single(size=None).build().save(tmp_path / "net")
+        single(size=None).build().save(tmp_path / "net.safetensors")
 
 
 @pytest.mark.parametrize("kept", [0, 100, -4])
@@ -105,31 +108,33 @@ def test_an_edited_network_is_refused_when_it_is_loaded(edit, phrase, tmp_path):
         hv.load(tmp_path / "edited")
 
 
-@pytest.mark.parametrize("what", [lambda net: net, respond], ids=["network", "recording"])
+@pytest.mark.parametrize(
+    ("what", "name"), [(lambda net: net, "out.safetensors"), (respond, "out.npz")]
+)
 @pytest.mark.parametrize(
     ("failure", "reported"),
     [(OSError(errno.ENOSPC, "Disk full"), hv.HvgraphError), (KeyboardInterrupt, KeyboardInterrupt)],
 )
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(
-    net, what, failure, reported, tmp_path, monkeypatch
+    net, what, name, failure, reported, tmp_path, monkeypatch
 ):
     def fail(descriptor):
         raise failure
 
-    (path := tmp_path / "out.npz").write_text("earlier results")
+    (path := tmp_path / name).write_text("earlier results")
     monkeypatch.setattr(os, "fsync", fail)
     with pytest.raises(reported):
         what(net).save(path)
     assert list(tmp_path.iterdir()) == [path] and path.read_text() == "earlier results"
 
 
-@pytest.mark.parametrize("target", ["absent/out.npz", "folder"])
-def test_a_path_that_cannot_be_written_is_named(net, target, tmp_path):
-    (tmp_path / "folder").mkdir()
-    for each in (net, respond(net)):
-        with refused("Cannot write", str(tmp_path / target)):
-            each.save(tmp_path / target)
-    assert list(tmp_path.rglob("*")) == [tmp_path / "folder"]
+@pytest.mark.parametrize(("what", "suffix"), [(lambda net: net, ".safetensors"), (respond, ".npz")])
+@pytest.mark.parametrize("target", ["absent/out", "folder"])
+def test_a_path_that_cannot_be_written_is_named(net, what, suffix, target, tmp_path):
+    (folder := tmp_path / f"folder{suffix}").mkdir()
+    with refused("Cannot write", str(tmp_path / target)):
+        what(net).save(tmp_path / f"{target}{suffix}")
+    assert list(tmp_path.rglob("*")) == [folder]
 
 
 def test_a_saved_recording_keeps_awkward_names_apart_from_its_labels(tmp_path):

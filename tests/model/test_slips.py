@@ -63,3 +63,20 @@ def test_bins_and_times_reach_back_into_the_warm_up():
     binned = net.run(flat(1), warmup=2, bins=[(-20, 0), (-10, 10)] * hv.ms)
     assert binned["V1"].ravel().tolist() == [0.5, 0.75] and binned.times.tolist() == [-20, -10]
     assert net.run(flat(1), warmup=2, at=[-10 * hv.ms, -1])["V1"].ravel().tolist() == [0.5, 1]
+
+
+def test_a_delay_that_has_lost_its_unit_is_refused():
+    m = hv.Model(dt=10 * hv.ms, steps=8)
+    with refused("is 20 ticks, and a run has 8", "20 * hv.ms"):
+        m.lateral(m.area("V1"), "V1", delay=20)
+    assert m.lateral("V1", "V1", delay=200 * hv.ms).delay == 20
+
+
+def test_a_model_says_what_only_its_network_does():
+    with pytest.raises(AttributeError, match="build"):
+        hv.Model().run("photo.png")
+
+
+def test_blocks_that_read_one_signal_add_and_subtract():
+    net, x = single(hv.square - 0.5 * hv.identity + hv.relu).build(), np.array([-1.0, 2.0])
+    assert_close(net.run(flat(*x))["V1"].ravel(), x**2 - 0.5 * x + np.maximum(x, 0))

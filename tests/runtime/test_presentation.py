@@ -77,8 +77,11 @@ def test_movies_come_in_batches_and_from_iterators():
         (lambda: hv.Sequence(None), ["(stimuli, duration)"]),
         (lambda: hv.Sequence([(flat(1), 15 * ms)]), ["10 ms or 20 ms"]),
         (lambda: hv.Sequence([(flat(1), -1)]), ["negative"]),
-        (lambda: hv.Sequence([(flat(1, 1), 1), (flat(0, 0, 0), 1)]), ["2 and 3"]),
-        (lambda: hv.Sequence([(flat(1, 1), [1, 2, 3])]), ["2 and 3"]),
+        (
+            lambda: hv.Sequence([(flat(1, 1), 1), (flat(0, 0, 0), 1)]),
+            ["2 for part 1, 3 for part 2"],
+        ),
+        (lambda: hv.Sequence([(flat(1, 1), [1, 2, 3])]), ["2 for part 1, 3 durations"]),
     ],
 )
 def test_stimuli_that_cannot_be_shown_are_refused(make, phrases):

@@ -67,6 +67,15 @@ def test_what_is_no_finished_recording_is_refused(table, tmp_path):
     banked().run(table, out=tmp_path / "r.zarr", skip_bad=True)
     with refused("skipped b.png"):
         hv.lab.rdms(hv.read_recording(tmp_path / "r.zarr"))
+    with refused("hv.read_recording"):
+        hv.load(tmp_path / "r.zarr")
+
+
+def test_the_laboratory_takes_a_store(tmp_path):
+    shown = hv.stimuli.gratings(frequency=0.2, orientation=[0, 90], phase=np.arange(0, 360, 20))
+    stored, held = banked().run(shown, out=tmp_path / "r.zarr"), banked().run(shown)
+    assert hv.lab.decoding(stored, "orientation")["accuracy"] == 1
+    np.testing.assert_array_equal(*(hv.lab.rdms(each).dissimilarities for each in (stored, held)))
 
 
 def test_every_part_of_a_sequence_keeps_its_labels():
