@@ -85,6 +85,10 @@ def out(suffix: str) -> str:
     return f"{next(names)}.{suffix}"
 
 
+def described(network: hv.Network) -> str:
+    return repr(network.describe())
+
+
 def stepped(network: hv.Network, ticks: int, batch: int = 1) -> None:
     sim, frame = network.start(batch), images(batch)
     for _ in range(ticks):
@@ -112,8 +116,12 @@ def timed(title: str, usual: int, make: Callable[[int], Callable[[], Any] | str]
 
 timed("build: areas", 30, lambda n: lambda: chain(n).build())
 timed("build: rows of a sparse projection", 30, lambda n: partial(sparse, n))
-timed("lesion: areas", 30, lambda n: lambda m=chain(n): m.without(kind="top_down").build())
-timed("describe: areas", 30, lambda n: lambda made=chain(n).build(): repr(made.describe()))
+timed(
+    "lesion: areas",
+    30,
+    lambda n: partial(chain(n).without, edges=[f"A{i}->A{i}" for i in range(n)]),
+)
+timed("describe: areas", 30, lambda n: partial(described, chain(n).build()))
 timed("save: areas", 30, lambda n: partial(chain(n).build().save, out("safetensors")))
 timed("load: areas", 30, lambda n: partial(hv.load, saved(n)))
 timed("run: areas", 30, lambda n: partial(chain(n).build().run, images(1, 11)))
@@ -163,7 +171,11 @@ timed(
 timed("train: stimuli", 300, lambda n: partial(hv.train, net(), images(n), np.arange(n) % 3))
 timed("train: areas", 10, lambda n: partial(hv.train, chain(n).build(), images(3, 11), [0, 1, 2]))
 timed("train: JPEG files", 300, lambda n: partial(hv.train, net(), classes(n), shift=2, flip=True))
-timed("train, Oja: stimuli", 300, lambda n: partial(hv.train, net(), images(n), rule=hv.rules.oja))
+timed(
+    "train, Oja: stimuli",
+    300,
+    lambda n: partial(hv.train, net(), images(n), rule={"V1->V2": hv.rules.oja}),
+)
 timed("to_torch: ticks", 10, lambda n: partial(net().to_torch, n))
 timed("to_onnx: ticks", 10, lambda n: partial(net().to_onnx, out("onnx"), n))
 timed("draw: areas", 30, lambda n: partial(chain(n).draw, out("svg")))
