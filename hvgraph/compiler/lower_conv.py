@@ -33,8 +33,7 @@ def lower_filter(low: Lowering, op: Filter, nodes: tuple[Node, ...], y: Placed) 
     x, w, (channels, _, width) = low[inputs["x"]], inputs["filter"], y.shape
 
     def per_channel(role: str, absent: float) -> np.ndarray:
-        given = low.contents(inputs[role]).ravel() if role in inputs else absent
-        return np.broadcast_to(given, channels)
+        return np.full(channels, low.contents(inputs[role]).ravel() if role in inputs else absent)
 
     def filters() -> np.ndarray:
         values = low.contents(w)

@@ -50,18 +50,11 @@ def lower_depthwise(
     low: Lowering, op: Conv, filters: np.ndarray, origin: Placed | None, x: Placed, y: Placed
 ) -> None:
     by_tap = filters.reshape(len(filters), -1).T
-    cyclic = by_tap[
-        :, np.arange(ceil(len(filters), low.lanes) * low.lanes + low.lanes) % len(filters)
-    ]
-    _slide(
-        low,
-        "weighted",
-        op,
-        filters.shape[2:],
-        x,
-        y,
-        low.place(cyclic, origin).reshape(cyclic.shape),
-    )
+    alike = bool((by_tap == by_tap[:, :1]).all())  # Positions are, only for a single channel.
+    columns = 1 if alike else (ceil(len(filters), low.lanes) + 1) * low.lanes
+    cyclic = by_tap[:, np.arange(columns) % len(filters)]
+    weights = low.place(cyclic, origin).reshape(cyclic.shape)
+    _slide(low, "blurred" if alike else "weighted", op, filters.shape[2:], x, y, weights)
 
 
 @lru_cache(maxsize=256)

@@ -1,5 +1,6 @@
 """What every node's lowering needs: where values are, and somewhere to put launches."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -172,11 +173,13 @@ class Lowering:
 
     def epilogue(self, job: Job, algorithm: Algorithm) -> Epilogue:
         given = zip((job.scale, job.bias), job.origins[1:], strict=True)
-        scale, bias = (self.place(np.tile(v, algorithm.fold), origin) for v, origin in given)
+        scale, bias = (
+            self.place(np.concatenate([v] * algorithm.fold), origin) for v, origin in given
+        )
         return job.out._replace(scale=scale, bias=bias)
 
     def temporary(self, *shape: int) -> Placed:
-        size = int(np.prod(shape))
+        size = math.prod(shape)
         return Placed(Pointer(Buffer(self.batch * size * self.itemsize)), size, shape)
 
     def pieces(self, cycles: float, most: int) -> int:

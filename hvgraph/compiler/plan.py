@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from hvgraph.compiler import lower_conv, lower_moves, lower_window
@@ -81,11 +82,15 @@ def compile_graph(
 ) -> Plan:
     """For a graph that `rewrite` has been through."""
     graph = fuse(unrolled.graph)
-    planner = _Planner(graph, parameters, threads, batch, inlets, len(unrolled.suspects))
-    cycles = [launch.cycles for launch in planner.each_run]
-    if threads > 1 and not worth_a_team(cycles, threads):
-        threads = 1
-        planner = _Planner(graph, parameters, threads, batch, inlets, len(unrolled.suspects))
+
+    @cache
+    def planned(team: int) -> _Planner:
+        return _Planner(graph, parameters, team, batch, inlets, len(unrolled.suspects))
+
+    # Either plan tells which is wanted, so a good guess spares making the other.
+    guess = threads if worth_a_team(_rough_cycles(graph, batch), threads) else 1
+    cycles = [launch.cycles for launch in planned(guess).each_run]
+    planner = planned(threads := threads if worth_a_team(cycles, threads) else 1)
     setup, launches = planner.setup, planner.each_run
     flags = planner.unused_flag + 1 + len(planner.inputs)
     return Plan(
@@ -97,6 +102,14 @@ def compile_graph(
         planner.held,
         frozenset(n.op.name for n in planner.nodes if _stores(n.op)),  # type: ignore[attr-defined]
     )
+
+
+def _rough_cycles(graph: Graph, batch: int) -> list[float]:
+    def per_unit(node: Node) -> float:
+        taps = math.prod(node.inputs[1].shape[1:]) if isinstance(node.op, Filter) else 0
+        return 0.2 + taps / 32
+
+    return [batch * node.size * per_unit(node) for node in graph.batched]
 
 
 class _Planner(Lowering):

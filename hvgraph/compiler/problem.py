@@ -1,6 +1,7 @@
 """A convolution's sizes, the algorithms that could compute it, and the tiles that they make."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -59,6 +60,7 @@ class Problem:
         return [min(most, members - first) for first in range(0, members, most)] * self.groups
 
 
+@lru_cache(maxsize=4096)
 def problem_of(
     op: Filtering | ConvTranspose,
     x: Shape,

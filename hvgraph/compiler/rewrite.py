@@ -81,6 +81,7 @@ class _Writer:
     def __init__(self, parameters: Parameters, batch: int) -> None:
         self.graph, self.parameters, self.batch = Graph(), parameters, batch
         self.lanes = lanes(parameters.dtype)
+        self._factors: dict[Node, tuple[np.ndarray, ...]] = {}
         self._arrays: dict[tuple[Shape, bytes], Node] = {}
 
     def array(self, values: np.ndarray) -> Node:
@@ -110,11 +111,7 @@ class _Writer:
     def conv(self, op: Conv, x: Node, w: Node, guarded: bool = False, exact: bool = False) -> Node:
         op, w = self.trimmed(op, x, w)
         p = self.problem(op, x, w)
-        if (
-            p.depthwise
-            and not p.learns
-            and (factored := self.factored(op, x, self.parameters.value(w)))
-        ):
+        if p.depthwise and not p.learns and (factored := self.factored(op, x, w)):
             return factored
         guard = p.batch * (x.size + x.pixels * (32 + sum(p.kernel))) / p.lanes + 4 * LAUNCH_CYCLES
         methods = EXACT if exact else (*EXACT, "winograd", "fourier")
@@ -146,18 +143,19 @@ class _Writer:
         w = self.graph.add(Moved(dims, trimmed, tuple(kept)), w)
         return replace(op, padding=tuple(padding)), w  # type: ignore[arg-type]
 
-    def factored(self, op: Conv, x: Node, filters: np.ndarray) -> Node | None:
+    def factored(self, op: Conv, x: Node, w: Node) -> Node | None:
         """A depthwise filter as a plain sum, or as a column times a row, where it is one."""
+        filters = self.parameters.value(w)
         size = filters.shape[2], filters.shape[3]
         fits = max(op.padding[:2]) < size[0] and max(op.padding[2:]) < size[1]
         if (filters == 1).all() and op.border == "zero" and op.dilation == (1, 1) and fits:
             return self.pool(Pool("sum", size, op.stride, op.padding), x)
         if math.prod(size) < 2 * sum(size) + 4:
             return None
-        columns, strengths, rows = np.linalg.svd(filters.astype(float), full_matrices=False)
-        if (strengths[..., 1] > np.finfo(self.parameters.dtype).eps * strengths[..., 0]).any():
+        if w not in self._factors:  # It is the same at every tick.
+            self._factors[w] = _column_and_row(filters, self.parameters.dtype)
+        if not (factors := self._factors[w]):
             return None
-        factors = columns[..., :1] * strengths[..., :1, None], rows[..., :1, :]
         for axis, factor in enumerate(factors):
             one_way = replace(op, **_along(axis, op.stride, op.padding))
             x = self.conv(one_way, x, self.array(factor), exact=True)
@@ -202,6 +200,14 @@ class _Writer:
         if squares and op.reduction == "sum" and op.size > 1:
             return self.graph.add(Energy(**vars(op)), x.inputs[0])
         return self.graph.add(op, x)
+
+
+def _column_and_row(filters: np.ndarray, dtype: np.dtype) -> tuple[np.ndarray, ...]:
+    """Whose product they are, or nothing."""
+    columns, strengths, rows = np.linalg.svd(filters.astype(float), full_matrices=False)
+    if (strengths[..., 1] > np.finfo(dtype).eps * strengths[..., 0]).any():
+        return ()
+    return columns[..., :1] * strengths[..., :1, None], rows[..., :1, :]
 
 
 def _cancels_the_mean(filters: np.ndarray) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from hvgraph.errors import InputError
 from hvgraph.io.deep import Deep, deep_picture
 from hvgraph.io.files import PathName, reading
-from hvgraph.ir.node import show
+from hvgraph.io.fitting import padded, resized
 from hvgraph.ir.step import BOUND, Inlet
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ SUFFIXES = {
     *(".pbm", ".pgm", ".ppm", ".pnm", ".jp2", ".jxl", ".heic", ".avif", ".exr", ".tga", ".dcm"),
 }
 MOST_PIXELS = 80_000_000
-_LUMA = np.array([0.299, 0.587, 0.114])
+_RED, _BLUE = 0.299, 0.114  # Their shares of gray, in Rec. 601.
 _BITS, _PHOTOMETRIC, _SAMPLE_FORMAT = 258, 262, 339  # TIFF tags.
 _ORIENTATION, _QUARTER_TURNS = 0x0112, (5, 6, 7, 8)
 
@@ -74,7 +74,9 @@ def pixels_of(image: "Image") -> np.ndarray:
             "which do not say what white is. Save it as uint8, uint16 or float32."
         )
     from_netpbm_or_png = image.format in ("PPM", "PNG")
-    image = ImageOps.exif_transpose(image)
+    image.load()  # Pillow turns a TIFF as it does so.
+    if image.getexif().get(_ORIENTATION, 1) != 1:
+        image = ImageOps.exif_transpose(image)
     if image.mode[0] in "IF":
         pixels = np.asarray(image, np.uint16 if from_netpbm_or_png and image.mode == "I" else None)[
             None
@@ -85,8 +87,9 @@ def pixels_of(image: "Image") -> np.ndarray:
         inverted = tags.get(_PHOTOMETRIC) == 0  # Pillow undoes this only for 8 bits.
         return pixels if not inverted else 1 - pixels if image.mode == "F" else ~pixels
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
-    pixels = np.atleast_3d(np.asarray(image.convert(mode + "A" * image.has_transparency_data)))
-    return pixels.transpose(2, 0, 1)
+    mode += "A" * image.has_transparency_data
+    pixels = np.asarray(image if image.mode == mode else image.convert(mode))
+    return np.atleast_3d(pixels).transpose(2, 0, 1)
 
 
 def scaled(pixels: np.ndarray, dtype: np.dtype, name: str) -> np.ndarray:
@@ -117,53 +120,23 @@ def as_input(
     pixels: np.ndarray, inlet: Inlet, dtype: np.dtype, name: str, photo: bool
 ) -> np.ndarray:
     """A `photo` may be gray or colour, with or without alpha; other channels must match."""
-    values, channels = scaled(pixels, dtype, name), inlet.dims[0]
-    check_range(values, inlet, name)  # Before any scaling averages a fault away.
-    if photo and channels in (1, 3):
-        if len(values) in (2, 4):
+    channels, as_photo = inlet.dims[0], photo and inlet.dims[0] in (1, 3)
+    if len(pixels) != channels and not (as_photo and len(pixels) <= 4):
+        hint = " Arrays have channels first: use `x.transpose(0, 3, 1, 2)`."
+        raise InputError(
+            f"{name} has {len(pixels)} channels, but the input takes {channels}."
+            + hint * (pixels.shape[2] == channels)
+        )
+    has_alpha, fits = as_photo and len(pixels) in (2, 4), pixels.shape[1:] == inlet.dims[1:]
+    if pixels.dtype == np.uint8 and not has_alpha and not fits:
+        values = np.divide(resized(pixels, inlet, name), 255, dtype=dtype, order="C")
+    else:
+        values = scaled(pixels, dtype, name)
+        check_range(values, inlet, name)  # Before any scaling averages a fault away.
+        if has_alpha:
             values = values[:-1] * values[-1] + inlet.blank * (1 - values[-1])
-        if len(values) == 3 and channels == 1:  # About green, so that gray stays exactly gray.
-            red, green, blue = values
-            values = (green + float(_LUMA[0]) * (red - green) + float(_LUMA[2]) * (blue - green))[
-                None
-            ]
-    if len(values) != channels and not (photo and (len(values), channels) == (1, 3)):
-        last = " Arrays have channels first: use `x.transpose(0, 3, 1, 2)`." * (
-            values.shape[2] == channels
-        )
-        raise InputError(
-            f"{name} has {len(values)} channels, but the input takes {channels}.{last}"
-        )
-    return np.broadcast_to(_fitted(values, inlet, name), inlet.dims)
-
-
-def _fitted(values: np.ndarray, inlet: Inlet, name: str) -> np.ndarray:
-    old, new = np.array(values.shape[1:]), np.array(inlet.dims[1:])
-    if (old == new).all():
-        return values
-    if inlet.fit is None:
-        raise InputError(
-            f"{name} is {show(old)}, but the input is {show(new)}. Declare the input with "
-            'fit="crop", fit="pad" or fit="stretch", or build the model with `size=`.'
-        )
-    if inlet.fit == "pad":
-        inner = np.maximum(np.round(old * (new / old).min()).astype(int), 1)
-        margins = [(0, 0), *((spare // 2, (spare + 1) // 2) for spare in new - inner)]
-        return np.pad(_resampled(values, 0 * old, old, inner), margins, constant_values=inlet.blank)
-    if inlet.fit == "stretch":
-        return _resampled(values, 0 * old, old, new)
-    # Whole pixels of the enlarged image, so that a crop with no change of scale blurs nothing.
-    whole = np.maximum(np.round(old * (new / old).max() * inlet.zoom), new)
-    start = (whole - new) // 2
-    return _resampled(values, start * old / whole, (start + new) * old / whole, new)
-
-
-def _resampled(
-    values: np.ndarray, start: np.ndarray, stop: np.ndarray, size: np.ndarray
-) -> np.ndarray:
-    from PIL import Image
-
-    box = (start[1], start[0], stop[1], stop[0])
-    planes = (Image.fromarray(plane.astype(np.float32, copy=False)) for plane in values)
-    resized = (plane.resize((size[1], size[0]), Image.Resampling.BILINEAR, box) for plane in planes)
-    return np.stack([np.asarray(plane) for plane in resized])
+        values = values if fits else resized(values, inlet, name)
+    if (len(values), channels) == (3, 1):  # About green, so that gray stays exactly gray.
+        red, green, blue = values
+        values = (green + _RED * (red - green) + _BLUE * (blue - green))[None]
+    return np.broadcast_to(padded(values, inlet), inlet.dims)

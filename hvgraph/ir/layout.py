@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -45,6 +46,18 @@ class Pad(Op):
         return fields[0] and fields[0].window((1, 1), (1, 1), self.margins[::2])
 
 
+@lru_cache(maxsize=256)
+def bilinear_taps(old: int, new: int, first: int, stop: int) -> tuple[np.ndarray, np.ndarray]:
+    """For these of `new` samples, the old ones that each reads and their weights."""
+    centres = (np.arange(first, stop)[:, None] + 0.5) * old / new - 0.5
+    reach = max(old / new, 1)
+    indices = np.floor(centres - reach).astype(int) + 1 + np.arange(math.ceil(2 * reach))
+    weights = (
+        np.maximum(1 - np.abs(indices - centres) / reach, 0) * (indices >= 0) * (indices < old)
+    )
+    return indices.clip(0, old - 1), weights / weights.sum(axis=1, keepdims=True)
+
+
 class Resize(Op):
     """Resampling that keeps the outer edges of the map in place."""
 
@@ -68,12 +81,7 @@ class Resize(Op):
         """For each new sample, the old ones that it reads and their weights."""
         if self.method == "nearest":
             return ((2 * np.arange(new) + 1) * old // (2 * new))[:, None], np.ones((new, 1))
-        centres, reach = (np.arange(new)[:, None] + 0.5) * old / new - 0.5, max(old / new, 1)
-        indices = np.floor(centres - reach).astype(int) + 1 + np.arange(math.ceil(2 * reach))
-        weights = (
-            np.maximum(1 - np.abs(indices - centres) / reach, 0) * (indices >= 0) * (indices < old)
-        )
-        return indices.clip(0, old - 1), weights / weights.sum(axis=1, keepdims=True)
+        return bilinear_taps(old, new, 0, new)
 
     def operations(self, node: Node) -> int:
         return 0 if self.method == "nearest" else 8 * max(node.size, node.inputs[0].size)

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import Field as Bounds
 
 from hvgraph.ir.field import Field
-from hvgraph.ir.leaves import Dims, Past, Since, Source
+from hvgraph.ir.leaves import Dims, Past, Since, Source, Weight
 from hvgraph.ir.node import Count, Index, Node, Shape, ancestry
 
 BOUND = 10.0  # A bounded input with a larger value than this is taken to be on a 0-255 scale.
@@ -137,6 +137,14 @@ class Step:
         """The nodes that depend on their own past."""
         loops = nx.strongly_connected_components(self.dependencies)
         return {n for loop in loops for n in loop if not loop.isdisjoint(self.dependencies.pred[n])}
+
+    @cached_property
+    def readers_of_weights(self) -> dict[str, list[Node]]:
+        readers: dict[str, list[Node]] = {name: [] for name in self.tensors}
+        for node in self.nodes:
+            for name in {x.op.name for x in node.inputs if isinstance(x.op, Weight)}:
+                readers[name].append(node)
+        return readers
 
     def needed_for(self, names: tuple[str, ...]) -> list[Node]:
         """The nodes that the probes depend on, now or later."""

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from hvgraph.kernels.routine import Reals, Routine
 from hvgraph.kernels.vector import Code, Value, Variable, at, inline
-from hvgraph.kernels.window import REDUCTIONS, TOGETHER, Reduction
+from hvgraph.kernels.window import REDUCTIONS, TOGETHER, WEIGHTED, Reduction
 
-_BY_CODE = {r.code: r for name, r in REDUCTIONS.items() if name != "weighted"}
+_BY_CODE = {r.code: r for name, r in REDUCTIONS.items() if name not in WEIGHTED}
 
 
 class Channels(NamedTuple):

@@ -31,7 +31,9 @@ REDUCTIONS = {
     "min": Reduction(2, math.inf, functions.minimum, functions.minimum),
     "squares": Reduction(3, 0.0, lambda c, total, x: c.fma(x, x, total)),
     "weighted": Reduction(4, 0.0, lambda c, total, x, weight: c.fma(x, weight, total)),
+    "blurred": Reduction(5, 0.0, lambda c, total, x, weight: c.fma(x, weight, total)),
 }
+WEIGHTED = "weighted", "blurred"  # By a weight for each channel, or by one for all.
 TOGETHER = 4  # Independent vectors in flight, to hide the latency of each reduction.
 
 
@@ -66,18 +68,21 @@ class Window(NamedTuple):
 
 @inline
 def _reduce(c: Code, a: Any, x: Value, y: Value, first: Value, stop: Value) -> None:
-    by_code = {r.code: r for name, r in REDUCTIONS.items() if name != "squares"}
-    for code in c.switch(a.reduction, by_code):
-        reduction = by_code[code]
-        for index in c.range(stop, TOGETHER, first):
-            vectors = [a.vectors[c.at_most(index + i, stop - 1)] for i in range(TOGETHER)]
+    names = {r.code: name for name, r in REDUCTIONS.items() if name != "squares"}
+    for code in c.switch(a.reduction, names):
+        name = names[code]
+        reduction, together = REDUCTIONS[name], TOGETHER * (2 if name == "blurred" else 1)
+        for index in c.range(stop, together, first):
+            vectors = [a.vectors[c.at_most(index + i, stop - 1)] for i in range(together)]
             totals = [Variable(c.splat(reduction.start)) for _ in vectors]
             for tap in c.range(a.taps):
-                shifted = x + a.offsets[tap]
+                shifted, weights = x + a.offsets[tap], a.weights + tap * a.weight_stride
                 for v, total in zip(vectors, totals, strict=True):
                     values = [(shifted + v.source).load()]
-                    if reduction is REDUCTIONS["weighted"]:
-                        values.append((a.weights + tap * a.weight_stride + v.channel).load())
+                    if name in WEIGHTED:
+                        values.append(
+                            weights[0] if name == "blurred" else (weights + v.channel).load()
+                        )
                     total.value = reduction.take(c, total.value, *values)
             for v, total in zip(vectors, totals, strict=True):
                 (y + v.target).store(total.value, v.count)

@@ -1,7 +1,8 @@
 """Receptive fields by reverse correlation with white noise."""
 
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from hvgraph.stimuli.sets import GRAY, Screen, Stimuli
 DEVIATION = 0.15
 MOVIE = 250  # Frames that count, in each movie of noise.
 SHUFFLES, MARGIN, LEAST_Z, KEPT_AXES = 2, 1.2, 5, 4
+NEAR = 3  # Widths of a field within which units share their noise.
 MOST_DIMENSIONS = 2048  # For the covariance.
 
 
@@ -33,27 +35,37 @@ def _draw(noise: np.ndarray, check: int, screen: Screen, tick: int, **p: np.ndar
     return frames
 
 
+def _patches(at: Electrode, side: int, check: int) -> Iterator[tuple[np.ndarray, ...]]:
+    """Units that share their noise, its corner, and where in it the checks of each begin."""
+    middle = np.array([at.screen.rows, at.screen.columns]) / 2
+    corners = np.round(middle + at.centres[:, ::-1] * [-1, 1] - side * check / 2).astype(int)
+    blocks = (corners - corners.min(0)) // (NEAR * side * check)
+    for block in np.unique(blocks, axis=0):
+        units = np.flatnonzero((blocks == block).all(1))
+        corner = corners[units].min(0)
+        yield units, corner, np.round((corners[units] - corner) / check).astype(int)
+
+
 def _responses(
-    at: Electrode, noise: np.ndarray, check: int, lags: int
+    at: Electrode, noise: np.ndarray, corner: np.ndarray, check: int, lags: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(unit, presentation) to the noise centred on each unit, and the least that counts."""
-    side, middle = noise.shape[-1] * check, np.array([at.screen.rows, at.screen.columns]) / 2
-    corners = np.round(middle + at.centres[:, ::-1] * [-1, 1] - side / 2)
-    responses, floors = (
-        np.empty((at.count, len(noise) * (noise.shape[1] - lags + 1))),
-        np.empty(at.count),
+    """(unit, presentation), and the least that counts."""
+    top, left = corner
+    stimuli = Stimuli.of(
+        partial(_draw, noise, check), top=top, left=left, exemplar=np.arange(len(noise))
     )
-    for top, left in np.unique(corners, axis=0):
-        stimuli = Stimuli.of(
-            partial(_draw, noise, check), top=top, left=left, exemplar=np.arange(len(noise))
-        )
-        if lags == 1:
-            found, floor = at.counted(stimuli)
-        else:
-            found, floor = at.run(stimuli.times(duration=noise.shape[1]), at=slice(lags - 1, None))
-        own = (corners == (top, left)).all(1)
-        responses[own], floors[own] = found.reshape(-1, at.count).T[own], floor[own]
-    return responses, floors
+    if lags == 1:
+        found, floor = at.counted(stimuli)
+    else:
+        found, floor = at.run(stimuli.times(duration=noise.shape[1]), at=slice(lags - 1, None))
+    return found.reshape(-1, at.count).T, floor
+
+
+def _seen(noise: np.ndarray, start: np.ndarray, side: int, lags: int) -> np.ndarray:
+    """For each presentation, the checks from `start` on, with the newest frame first."""
+    own = noise[:, :, start[0] : start[0] + side, start[1] : start[1] + side]
+    windows = np.lib.stride_tricks.sliding_window_view(own, lags, 1)[..., ::-1]
+    return np.moveaxis(windows, 4, 2).reshape(-1, lags * side**2)
 
 
 def _covariance(seen: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -63,6 +75,36 @@ def _covariance(seen: np.ndarray, weights: np.ndarray) -> np.ndarray:
     rooted, mean = seen * np.sqrt(np.abs(weights))[:, None], weights @ seen
     up, down = (ssyrk(1, rooted[side].T, lower=1) for side in (weights > 0, weights < 0))
     return up - down - np.outer(mean, mean)
+
+
+class _Field(NamedTuple):
+    sta: np.ndarray
+    axes: np.ndarray
+    strengths: np.ndarray
+    measures: np.ndarray  # The average's z, and the numbers of excitatory and suppressive axes.
+    reason: str
+
+
+def _field(seen: np.ndarray, responses: np.ndarray, floor: float, covariance: bool) -> _Field:
+    weights = (responses - responses.mean()) / max(np.abs(responses).sum(), 1e-300)
+    weights, size = weights.astype(np.float32), seen.shape[1]
+    sta, measures = weights @ seen, np.full(3, np.nan)
+    field = _Field(sta, np.zeros((KEPT_AXES, size)), np.zeros(KEPT_AXES), measures, "silent")
+    if np.ptp(responses) <= floor:
+        return field
+    measures[0] = z = (np.square(sta).sum() / np.square(weights).sum() - size) / np.sqrt(2 * size)
+    if not covariance:
+        return field._replace(reason="" if z > LEAST_Z else "no average stands out")
+    # A rectifier narrows the noise along the average, which is no suppression.
+    axis = sta / np.linalg.norm(sta) if z > LEAST_Z else 0 * sta
+    values, vectors = np.linalg.eigh(_covariance(seen - np.outer(seen @ axis, axis), weights))
+    shifted = (np.roll(weights, len(weights) * (i + 1) // (SHUFFLES + 1)) for i in range(SHUFFLES))
+    chance = MARGIN * max(np.abs(np.linalg.eigvalsh(_covariance(seen, w))).max() for w in shifted)
+    strongest = np.argsort(-np.abs(values))[:KEPT_AXES]
+    field.axes[: len(strongest)] = vectors.T[strongest]
+    field.strengths[: len(strongest)] = values[strongest]
+    measures[1:] = (values > chance).sum(), (values < -chance).sum()
+    return field._replace(reason="" if z > LEAST_Z or measures[1:].any() else "nothing stands out")
 
 
 def reverse_correlation(
@@ -95,46 +137,25 @@ def reverse_correlation(
         )
     if 1 < lags <= at.arrivals.max():
         raise RunError(f"A stimulus takes {at.arrivals.max()} ticks to arrive. Give more `lags`.")
-    require_memory(
-        16 * count * (lags * side**2 + at.count), "The noise", "Use fewer frames or checks."
-    )
+    patches, size = list(_patches(at, side, check)), lags * side**2
+    checks_shown = max(np.prod(side + starts.max(0)) for *_, starts in patches)
+    needed = count * (16 * (size + at.count) + 8 * int(checks_shown))
+    require_memory(needed, "The noise", "Use fewer frames or checks.")
     shape = (count, 1) if lags == 1 else (-(-count // MOVIE), MOVIE + lags - 1)
-    noise = np.random.default_rng(seed).standard_normal((*shape, side, side), np.float32)
-    responses, floor = _responses(at, noise, check, lags)
-    seen = np.lib.stride_tricks.sliding_window_view(noise, lags, 1)[..., ::-1]
-    seen = np.moveaxis(seen, 4, 2).reshape(responses.shape[1], -1)
-    reasons = np.where(np.ptp(responses, axis=1) > floor, "", "silent").tolist()
-    weights = responses - responses.mean(1, keepdims=True)
-    weights = (weights / np.abs(responses).sum(1, keepdims=True).clip(1e-300)).astype(np.float32)
-    sta, size = weights @ seen, seen.shape[1]
-    axes, strengths = np.zeros((at.count, KEPT_AXES, size)), np.zeros((at.count, KEPT_AXES))
-
-    def measure(unit: int) -> tuple[Any, ...]:
-        own = weights[unit]
-        z = (np.square(sta[unit]).sum() / np.square(own).sum() - size) / np.sqrt(2 * size)
-        if not covariance:
-            return z, "" if z > LEAST_Z else "no average stands out"
-        # A rectifier narrows the noise along the average, which is no suppression.
-        axis = sta[unit] / np.linalg.norm(sta[unit]) if z > LEAST_Z else 0 * sta[unit]
-        values, vectors = np.linalg.eigh(_covariance(seen - np.outer(seen @ axis, axis), own))
-        shifted = (np.roll(own, len(own) * (i + 1) // (SHUFFLES + 1)) for i in range(SHUFFLES))
-        chance = MARGIN * max(
-            np.abs(np.linalg.eigvalsh(_covariance(seen, w))).max() for w in shifted
-        )
-        strongest = np.argsort(-np.abs(values))[:KEPT_AXES]
-        axes[unit, : len(strongest)], strengths[unit, : len(strongest)] = (
-            vectors.T[strongest],
-            values[strongest],
-        )
-        found = z > LEAST_Z or np.abs(values).max() > chance
-        return (
-            z,
-            (values > chance).sum(),
-            (values < -chance).sum(),
-            "" if found else "nothing stands out",
-        )
-
-    measures = at.each(measure, ["sta_z", *["excitatory", "suppressive"] * covariance], reasons)
+    fields: dict[int, _Field] = {}
+    for near, corner, starts in patches:
+        rng = np.random.default_rng(seed)
+        noise = rng.standard_normal((*shape, *side + starts.max(0)), np.float32)
+        responses, floor = _responses(at, noise, corner, check, lags)
+        for start in np.unique(starts, axis=0):
+            seen = _seen(noise, start, side, lags)
+            for unit in near[(starts == start).all(1)]:
+                fields[unit] = _field(seen, responses[unit], floor[unit], covariance)
+    found = [fields[unit] for unit in range(at.count)]
+    sta, axes, strengths, numbers, reasons = map(np.array, zip(*found, strict=True))
+    measures = dict(
+        zip(["sta_z", *["excitatory", "suppressive"] * covariance], numbers.T, strict=False)
+    )
     details = {"sta": sta.reshape(-1, lags, side, side), "check": np.array(check)}
     if covariance:
         details |= {"stc": axes.reshape(-1, KEPT_AXES, lags, side, side), "eigenvalues": strengths}

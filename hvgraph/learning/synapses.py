@@ -20,7 +20,7 @@ def projections(step: Step, name: str) -> list[Node]:
     """The nodes that filter with this tensor. A way back that is tied to a way up is left out."""
     uses = [
         node
-        for node in step.nodes
+        for node in step.readers_of_weights[name]
         if isinstance(node.op, Conv | ConvTranspose | Distance | Sparse)
         and isinstance(node.inputs[1].op, Weight)
         and node.inputs[1].op.name == name

@@ -16,7 +16,7 @@ from hvgraph.compiler.plan import Plan, compile_graph
 from hvgraph.compiler.rewrite import rewrite
 from hvgraph.compiler.schedule import Suspect, Unrolled
 from hvgraph.errors import DivergenceError, ModelError
-from hvgraph.ir.leaves import Fill, Normal, Past, Poisson, Since, Weight, depths_of
+from hvgraph.ir.leaves import Fill, Normal, Past, Poisson, Since, depths_of
 from hvgraph.ir.node import Node, ancestry, show
 from hvgraph.ir.pointwise import Broadcast, Map, broadcast
 from hvgraph.ir.step import Probe, Step, Tensor
@@ -119,7 +119,6 @@ class Updates:
         weight, uses = self._leaf(key, tensor), projections(self.step, name) * rule.is_local
         if rule.is_local and tensor.ticks:
             raise ModelError(f"{name} has weights for each tick, which no local rule can change.")
-        own = (n for n in self.step.nodes if isinstance(n.op, Weight) and n.op.name == name)
         changes = []
         use: Any
         for number, use in enumerate(uses or [None]):
@@ -128,7 +127,9 @@ class Updates:
                 "weight": lambda: weight,
                 "gradient": lambda: self._leaf(GRADIENT + key, tensor) * scale,
                 "reward": lambda: scalar("reward", Stage.EACH),
-                "post": lambda: self._area(rule.post or (use or next(own)).owner),  # noqa: B023
+                "post": lambda: self._area(
+                    rule.post or (use or self.step.readers_of_weights[name][0]).owner  # noqa: B023
+                ),
                 "pre": lambda: self._inside(f"{site.name} pre", use.inputs[0]),  # noqa: B023
                 "drive": lambda: self._inside(f"{site.name} drive", use),  # noqa: B023
             }

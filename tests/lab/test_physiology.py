@@ -253,3 +253,16 @@ def test_a_mistake_is_named():
     ]:
         with refused(phrase):
             lab.orientation_tuning(net, "V1", **options)
+
+
+def test_units_that_share_their_stimuli_measure_as_they_do_alone():
+    net, units = cell(LINEAR >> hv.relu), [(0, 3, 25), (0, 14, 9), (0, 30, 30)]
+    found = lab.reverse_correlation(net, "V1", units, checks=19, covariance=False)
+    assert all(
+        np.corrcoef(a.ravel(), FILTERS[0].ravel())[0, 1] > 0.95 for a in found.details["sta"]
+    )
+    together = lab.orientation_tuning(net, "V1", units)
+    for row, unit in enumerate(units):
+        alone = lab.orientation_tuning(net, "V1", [unit])
+        for measure in ("preferred", "bandwidth"):
+            assert together[measure][row] == pytest.approx(only(alone, measure), abs=0.5)
