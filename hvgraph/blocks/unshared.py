@@ -12,7 +12,7 @@ from hvgraph.blocks.lengths import Extent, Length, Padding, padded, whole
 from hvgraph.blocks.linear import Weighted
 from hvgraph.errors import ModelError
 from hvgraph.ir import selection
-from hvgraph.ir.node import Count, Index, show
+from hvgraph.ir.node import Count, Index, Shape, show
 from hvgraph.ir.windows import placements
 from hvgraph.model.block import Block
 from hvgraph.model.context import Context
@@ -105,31 +105,43 @@ class Sparse(Unshared):
     def _drawn(
         self, size: tuple[int, int], radii: tuple[float, float], dims: tuple[int, ...], name: str
     ) -> selection.Sparse:
-        rng, numbers = generator_for(name, self.seed), np.arange(math.prod(dims))
+        rng, units = generator_for(name, self.seed), self.channels * math.prod(size)
         ratios = [old / new for old, new in zip(dims[1:], size, strict=True)]
+        if self.afferents > math.prod(dims):
+            raise ModelError(f"{show(dims)} has fewer units than {self.afferents} afferents.")
+        if self.radius is None:
+            draws = [rng.choice(math.prod(dims), self.afferents, False) for _ in range(units)]
+            table = np.sort(draws)
+        else:
+            table = self._nearby(rng, size, radii, dims)
+        span = [float(min(6 * r + 1, 2 * old - 1)) for r, old in zip(radii, dims[1:], strict=True)]
+        before = [(s - r) / 2 for s, r in zip(span, ratios, strict=True)]
+        pairs = ((a, b) for a, b in (span, ratios, before))
+        return selection.Sparse(size, *pairs, selection.encoded(table + 1))  # type: ignore[call-arg, arg-type]
+
+    def _nearby(
+        self, rng: np.random.Generator, size: Shape, radii: tuple[float, float], dims: Shape
+    ) -> np.ndarray:
         # For each axis: how far each old row lies from each new one, in radii.
         down, across = (
-            (np.arange(old) + 0.5 - (np.arange(new)[:, None] + 0.5) * ratio) / radius
-            for old, new, ratio, radius in zip(dims[1:], size, ratios, radii, strict=True)
+            (np.arange(old) + 0.5 - (np.arange(new)[:, None] + 0.5) * (old / new)) / radius
+            for old, new, radius in zip(dims[1:], size, radii, strict=True)
         )
+        numbers = np.arange(math.prod(dims)).reshape(dims)
         table = np.empty((self.channels, *size, self.afferents), int)
         for y, x in np.ndindex(size):
             rows, columns = np.flatnonzero(abs(down[y]) <= 3), np.flatnonzero(abs(across[x]) <= 3)
-            near = numbers.reshape(dims)[np.ix_(np.arange(dims[0]), rows, columns)].ravel()
+            near = numbers[np.ix_(np.arange(dims[0]), rows, columns)].ravel()
             if len(near) < self.afferents:
                 raise ModelError(
                     f"Only {len(near)} units of {show(dims)} lie within three radii of a corner, "
                     f"and {self.afferents} afferents are wanted. Use fewer, or a larger radius."
                 )
-            chances = np.tile(
-                3.0 ** -np.add.outer(down[y, rows] ** 2, across[x, columns] ** 2).ravel(), dims[0]
-            )
+            squares = np.add.outer(down[y, rows] ** 2, across[x, columns] ** 2)
+            chances = np.tile(3.0 ** -squares.ravel(), dims[0])
             for unit in table[:, y, x]:
                 unit[:] = np.sort(rng.choice(near, self.afferents, False, chances / chances.sum()))
-        span = [float(min(6 * r + 1, 2 * old - 1)) for r, old in zip(radii, dims[1:], strict=True)]
-        before = [(s - r) / 2 for s, r in zip(span, ratios, strict=True)]
-        pairs = ((a, b) for a, b in (span, ratios, before))
-        return selection.Sparse(size, *pairs, selection.encoded(table + 1))  # type: ignore[call-arg, arg-type]
+        return table
 
 
 class Sample(Block):

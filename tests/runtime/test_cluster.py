@@ -1,7 +1,9 @@
 """On a real local cluster of two processes."""
 
 import os
+import shutil
 import signal
+import subprocess
 
 import numpy as np
 import pytest
@@ -76,3 +78,25 @@ def test_a_sweep_names_its_mistakes(spec, tmp_path):
         hv.sweep(spec, {"gain": [0.1, 0.1]}, X, out=tmp_path / "sweep")
     with refused("dask.distributed.Client"):
         hv.sweep(spec, {"gain": [0.1]}, X, client="localhost")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("sbatch"), reason="SLURM is not installed")
+def test_jobs_of_slurm_give_what_one_process_does_though_one_is_cancelled(spec, tmp_path):
+    from dask_jobqueue import SLURMCluster
+
+    net, done = hv.spec(spec).build(), []
+    scheduler = {"host": "127.0.0.1", "dashboard_address": None}
+    options = {"log_directory": str(tmp_path), "scheduler_options": scheduler}
+    with SLURMCluster(cores=1, memory="2GB", **options) as cluster, Client(cluster) as client:
+        cluster.scale(jobs=2)
+        client.wait_for_workers(2, timeout=120)
+        victim = min(client.run(lambda: os.environ["SLURM_JOB_ID"]).values())
+
+        def cancel_one(count, total):
+            done.append(count)
+            if len(done) == 2:
+                subprocess.run(["scancel", "--full", "--signal=KILL", victim], check=True)
+
+        rec = net.run(X, client=client, out=tmp_path / "a.zarr", progress=cancel_one)
+        np.testing.assert_array_equal(rec["V1"], net.run(X)["V1"])
