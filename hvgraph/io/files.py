@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import unicodedata
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,9 @@ PathName = str | os.PathLike[str]
 
 def existing(path: PathName, error: type[HvgraphError] = InputError) -> Path:
     found = Path(path).expanduser()
+    if not str(found).isascii():  # A Mac names files with accents apart from their letters.
+        forms = (found, *(Path(unicodedata.normalize(form, str(found))) for form in ("NFC", "NFD")))
+        found = next(filter(os.path.exists, forms), found)
     if not os.path.exists(found):  # noqa: PTH110 (It is false for a name that is too long.)
         folder = found.parent
         hint = suggest(found.name, [p.name for p in folder.iterdir()]) if folder.is_dir() else ""

@@ -15,6 +15,8 @@ MOST_BYTES = 500_000_000
 _FILE = re.compile(r"\.(?!name$|path$|file$|id$)[a-z][a-z0-9]{1,3}$", re.IGNORECASE)
 _FILE_HEADINGS = ("file", "filename", "path", "image", "stimulus", "movie")
 
+# Thousands are certain only beside another mark for decimals.
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}([.,\s'])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
 Rows = list[tuple[int, list[str]]]  # Each with the number of its line.
 
 
@@ -86,15 +88,16 @@ def read_table(path: Path, suffixes: tuple[str, ...]) -> tuple[list[str], dict[s
 
 def _typed(cells: tuple[str, ...], delimiter: str) -> np.ndarray:
     """Numbers if all are, with NaN for an empty cell. A code such as 007 or 1_2 stays text."""
+    plain = [c.replace(mark[1], "") if (mark := _THOUSANDS.fullmatch(c)) else c for c in cells]
     # Between tabs, 1,200 may be a thousand and more, and so stays text too.
-    grouped = all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in cells if "," in cell)
-    decimal_comma = "." not in "".join(cells) and (
+    grouped = all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in plain if "," in cell)
+    decimal_comma = "." not in "".join(plain) and (
         delimiter == ";" or (delimiter == "\t" and not grouped)
     )
     if any(cells) and not any(re.match(r"0\d|.*_|\d{16}", cell) for cell in cells):
         with suppress(ValueError):
             return np.array([int(cell) for cell in cells])
         with suppress(ValueError):
-            texts = [cell.replace(",", ".") if decimal_comma else cell for cell in cells]
+            texts = [cell.replace(",", ".") if decimal_comma else cell for cell in plain]
             return np.array([float(text or "nan") for text in texts])
     return np.array(cells)

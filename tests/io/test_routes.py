@@ -152,3 +152,13 @@ def test_no_row_of_a_table_is_passed_over(table, text, phrase):
 
 def test_a_number_that_could_be_two_stays_text(table):
     assert table("file\tn\na.png\t1,200\n").conditions["n"].tolist() == ["1,200"]
+
+
+@pytest.mark.parametrize(
+    "rows", ['{0},1.5\n{0},"1,200.5"', "{0};1,5\n{0};1.200,5", "{0};1,5\n{0};1\xa0200,5"]
+)
+def test_a_table_may_group_thousands_and_spell_accents_as_a_mac_does_not(rows, tmp_path):
+    Image.new("L", (4, 4)).save(tmp_path / "e\u0301.png")
+    (path := tmp_path / "list.csv").write_text(rows.format("\xe9.png"), "utf-8")
+    found = hv.spec("hubel_wiesel").build(size=16).run(path)
+    assert found.conditions["column2"].tolist() == [1.5, 1200.5]
