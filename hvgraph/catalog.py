@@ -57,8 +57,9 @@ def _maker_in(path: PathName) -> Callable[..., Any]:
 def _require_choice(spec: str, setting: inspect.Parameter, value: Any) -> None:
     """A misspelt choice, or "no" for False, would otherwise give some other model."""
     declared = setting.annotation
-    switch = declared is bool or (declared is setting.empty and isinstance(setting.default, bool))
-    choices = get_args(declared) if get_origin(declared) is Literal else (True, False) * switch
+    choices = get_args(declared) if get_origin(declared) is Literal else ()
+    if isinstance(setting.default, bool) and isinstance(value, str):
+        choices = choices or (True, False) * (declared in (bool, "bool", setting.empty))
     if choices and (np.ndim(value) or value not in choices):
         offered = " or ".join(map(repr, choices))
         raise ModelError(f"The setting `{setting.name}` of {spec} is {offered}, not {value!r}.")

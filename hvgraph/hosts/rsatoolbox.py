@@ -34,7 +34,7 @@ def dataset(rec: Recording, area: Any, at: Any = -1) -> Any:
 
 def temporal_dataset(rec: Recording, area: Any) -> Any:
     """Observations by units by time. `time` holds `rec.times`."""
-    values = rec[area]
+    values = rec[area][:]
     values = values.reshape(*values.shape[:2], -1).swapaxes(1, 2).astype(float)
     times = {"time": rec.times.astype(float)}  # `bin_time` fails on any other descriptor of time.
     return data.TemporalDataset(values, time_descriptors=times, **_descriptors(rec, name_of(area)))

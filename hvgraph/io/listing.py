@@ -31,7 +31,9 @@ class Listing(NamedTuple):
 def list_files(given: PathName, channels: int) -> Listing:
     file, _, variable = str(given).rpartition(":")
     chooses = file.lower().endswith(arrays.SUFFIXES) and not Path(given).exists()
-    if "*" in str(given) and not os.path.lexists(given) and (matches := _matching(str(given))):
+    if "*" in str(given) and not os.path.lexists(Path(given).expanduser()) and not chooses:
+        if not (matches := _matching(str(given))):
+            raise InputError(f"No image or movie matches {given}.")
         return Listing([os.path.abspath(name) for name in matches], matches)  # noqa: PTH100
     path = existing(file if chooses else given).absolute()
     if path.is_dir():

@@ -185,7 +185,10 @@ def _listed(values: Iterable[Any], inlet: Inlet, source: str) -> Stills:
                 name: np.concatenate([each[name] for each in labels]) for name in labels[0]
             }
         if {len(column) for column in conditions.values()} != {len(names)}:
-            raise InputError("A table with labels goes alone, or with tables of the same columns.")
+            raise InputError(
+                "A table with labels, or a folder of classes, goes alone or with others of the "
+                "same labels."
+            )
     return Stills(items, names, True, conditions)
 
 

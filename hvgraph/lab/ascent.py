@@ -7,7 +7,7 @@ import numpy as np
 
 from hvgraph.errors import RunError
 from hvgraph.lab import plots
-from hvgraph.lab.electrode import TAP, Electrode, electrode, share
+from hvgraph.lab.electrode import TAP, Electrode, electrode, held_signals, share
 from hvgraph.lab.table import Table
 from hvgraph.learning.gradients import gradients
 from hvgraph.runtime import request
@@ -162,6 +162,7 @@ def adversarial(
     *,
     epsilons: Any = (0.5 / 255, 1 / 255, 2 / 255, 4 / 255, 8 / 255),
     iterations: int = 10,
+    signals: Any = None,
     seed: int = 0,
     **options: Any,
 ) -> Table:
@@ -183,11 +184,12 @@ def adversarial(
         raise RunError("An attack takes still images for one input, and `epsilons` from 0 to 1.")
     net = net.at_size(size_shown({source: shown}, step, 0) or step.inlets[source].dims[1:])
     clean = shown.load(0, np.arange(len(shown.names)), net.step.inlets[source], net.dtype)
+    others_on = held_signals(signals, step)
     options |= {"at": -1, "noise": False}
     rows, signs = np.arange(len(clean)), np.random.default_rng(seed).choice([-1, 1], clean.shape)
 
     def scores(x: np.ndarray) -> np.ndarray:
-        return net.run(x, record=name, **options)[name].reshape(len(x), -1)
+        return net.run(others_on | {source: x}, record=name, **options)[name].reshape(len(x), -1)
 
     first = scores(clean)
     chosen, attacked, changed = first.argmax(1), [], []
@@ -202,7 +204,9 @@ def adversarial(
             ] = held
             lead[rows, chosen] -= held
             wanted = {name: lead.reshape(len(x), 1, *net.step.probes[name].shape)}
-            slopes = gradients(net, x, wanted, weights=False, **options).stimuli
+            slopes = gradients(
+                net, others_on | {source: x}, wanted, weights=False, **options
+            ).stimuli[source]
             x = x + min(2.5 / iterations, 1) * epsilon * np.sign(slopes)
             now = scores(x := x.clip(clean - epsilon, clean + epsilon).clip(0, 1))
         attacked.append(x)

@@ -228,10 +228,12 @@ class Electrode:
         return dict(zip(names, values, strict=True))
 
 
-def _held(signals: Mapping[str, Any], step: Step) -> dict[str, np.ndarray]:
+def held_signals(signals: Any, step: Step) -> dict[str, np.ndarray]:
     """The one value that each of these signals has throughout."""
+    if not isinstance(signals := {} if signals is None else signals, Mapping):
+        raise RunError('`signals` is a dict by name, such as `{"attention": 1}`.')
     held = {}
-    for name, value in dict(signals).items():
+    for name, value in signals.items():
         require_known(name, step.inlets.keys() - step.images, "signal", RunError)
         inlet = step.inlets[name]
         if len(values := read_stills(value, inlet, name).items) > 1:
@@ -266,7 +268,7 @@ def electrode(
     step = net.step if size in (None, NOMINAL_SIZE) else net.step_at(size)
     seed = request.whole_number(seed, "seed", 0)
     chosen = {n: _chosen(units, n, step.probes[n].node.shape, seed) for n in areas_in(area, step)}
-    held = _held(signals or {}, step)
+    held = held_signals(signals, step)
     arrays = ((name, each.tobytes()) for name, each in (*chosen.items(), *held.items()))
     key = size, repr(steps), repr(warmup), tuple(held), *arrays
     found = known.get(key) or Electrode(net.at_size(size), chosen, steps, warmup, held)

@@ -85,10 +85,7 @@ class Protocol:
         Levels of `temporal_frequency` come with a `window` of ticks that holds whole cycles.
         """
         at, count = self.at, max(map(np.size, levels.values()))
-        # One grating over the whole screen has every phase at every place, so units can share it.
-        local = any(name.startswith(("diameter", "mask_", "surround_")) for name in {*own, *levels})
-        shared = {} if local else dict(zip("xy", at.centres[[0] * at.count].T, strict=True))
-        stimuli, rows = self.stimuli(shared | dict(own), levels, phases)
+        stimuli, rows = self.stimuli(own, levels, phases)
         and_blank = {
             name: np.append(values, 0 if name.endswith("contrast") else values[-1])
             for name, values in stimuli.labels.items()

@@ -22,6 +22,8 @@ def in_class_folders(stimuli: Any) -> bool:
     """Whether they are, for some source, a folder with a subfolder for each class."""
     if isinstance(stimuli, Mapping):
         return any(map(in_class_folders, stimuli.values()))
+    if isinstance(stimuli, list | tuple):
+        return bool(stimuli) and all(map(in_class_folders, stimuli))
     if not isinstance(stimuli, str | os.PathLike) or not Path(stimuli).expanduser().is_dir():
         return False
     loose, classes = contents_of(existing(stimuli))

@@ -49,20 +49,26 @@ class Block(Shareable):
 
     __rmul__ = __mul__
 
-    def __add__(self, other: "BlockLike") -> "Block":
-        """Both read the same signal."""
-        second = as_block(other)
-        return as_block(lambda x: self(x) + second(x))
+    def __add__(self, other: Any) -> "Block":
+        if isinstance(other, Real):
+            return self >> (lambda x: x + other)
+        return Sum((self, as_block(other)))
 
-    def __sub__(self, other: "BlockLike") -> "Block":
-        return self + -as_block(other)
+    def __radd__(self, other: Any) -> "Block":
+        return self + other if isinstance(other, Real) else as_block(other) + self
+
+    def __sub__(self, other: Any) -> "Block":
+        return self + -(other if isinstance(other, Real) else as_block(other))
+
+    def __rsub__(self, other: Any) -> "Block":
+        return other + -self
 
     def __neg__(self) -> "Block":
         return self * -1
 
 
-class Chain(Block):
-    """Blocks in series. Each gets the further ports that it names."""
+class Several(Block):
+    """Each of its blocks gets the further ports that it names."""
 
     blocks: tuple[Block, ...] = ()
 
@@ -70,14 +76,28 @@ class Chain(Block):
     def ports(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(port for block in self.blocks for port in block.ports))
 
+    def through(self, block: Block, x: Signal, ports: tuple[Signal, ...]) -> Signal:
+        return block(x, *(ports[self.ports.index(port)] for port in block.ports))
+
+
+class Chain(Several):
+    """Blocks in series."""
+
     def __rshift__(self, other: "BlockLike") -> Block:
         return Chain((*self.blocks, as_block(other)))
 
     def equations(self, c: Context, x: Signal, *ports: Signal) -> Signal:
-        by_name = dict(zip(self.ports, ports, strict=True))
         for block in self.blocks:
-            x = block(x, *(by_name[port] for port in block.ports))
+            x = self.through(block, x, ports)
         return x
+
+
+class Sum(Several):
+    """Two blocks that read the same signal."""
+
+    def equations(self, c: Context, x: Signal, *ports: Signal) -> Signal:
+        first, second = (self.through(block, x, ports) for block in self.blocks)
+        return first + second
 
 
 class Cell(Block):

@@ -86,15 +86,13 @@ class Network:
         unsized = size is None and model.takes_any_size
         anew = set() if fresh is None else tensors_in(fresh, traced.step)
         values, step = weights_for(traced, seed, given, anew), traced.step
-        for root, source in checkpoints.items():
-            kept = {
-                root + area: names
-                for area, names in saved.classes_in(source).items()
-                if root + area in step.probes
-                and step.probes[root + area].shape[0] == len(names)
-                and anew.isdisjoint(tensors_in(step.probes[root + area].area, step))
-            }
-            step = _with_classes(step, kept)
+        classes = {
+            root + area: names
+            for root, source in ({} if anew else checkpoints).items()
+            for area, names in saved.classes_in(source).items()
+            if root + area in step.probes and step.probes[root + area].shape[0] == len(names)
+        }
+        step = _with_classes(step, classes)
         return cls(step, values, dtype, threads, model if unsized else None)
 
     def __repr__(self) -> str:

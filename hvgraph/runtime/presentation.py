@@ -266,12 +266,15 @@ def _durations(given: Any, dt: float | None) -> np.ndarray:
     return ticks
 
 
-def _holds_frames(given: Any) -> bool:
-    """A folder, a stack or a table, and not one picture."""
-    is_path = isinstance(given, str | os.PathLike)
-    return is_path and (
-        Path(given).is_dir() or str(given).lower().endswith(arrays.SUFFIXES + tables.SUFFIXES)
-    )
+def _sets_of_frames(given: Any) -> list[Any]:
+    """The folders, stacks, tables or patterns that a path stands for. None for one picture."""
+    if not isinstance(given, str | os.PathLike):
+        return []
+    if (folder := Path(given).expanduser()).is_dir():
+        own, inner = contents_of(folder)
+        return [given] if own else [Path(given, name) for name in inner]
+    is_pattern = "*" in str(given) and not folder.exists()
+    return [given] * (is_pattern or str(given).lower().endswith(arrays.SUFFIXES + tables.SUFFIXES))
 
 
 def _movie(movie: Movie, inlet: Inlet, source: str, dt: float | None) -> Shown:
@@ -280,10 +283,6 @@ def _movie(movie: Movie, inlet: Inlet, source: str, dt: float | None) -> Shown:
         return Stream(frames, frames_per_tick(movie.fps, dt, movie.drop_frames), inlet, source)
     if isinstance(frames, Generated):
         raise InputError("Generated stimuli move by their own `duration`, and need no `hv.Movie`.")
-    if isinstance(frames, str | os.PathLike) and (folder := Path(frames).expanduser()).is_dir():
-        own, inner = contents_of(folder)
-        if not own and inner:  # Each is a movie, or they would run on as one.
-            frames = [Path(frames, name) for name in inner]
     if hasattr(frames, "shape") or not inlet.image:
         frames = numbers_in(frames, source) if inlet.image else values_of_signal(frames, source)
         if inlet.image and frames.ndim == 3:
@@ -295,13 +294,12 @@ def _movie(movie: Movie, inlet: Inlet, source: str, dt: float | None) -> Shown:
         return Clips(files, stills, movie.fps, dt, movie.drop_frames)
     per_tick = frames_per_tick(movie.fps, dt, movie.drop_frames)
     names = [*map(str, range(stimuli))]
-    if isinstance(frames, str | os.PathLike):
-        names = [str(frames)]
-    elif isinstance(frames, list | tuple) and all(map(_holds_frames, frames)):
-        names, stimuli = [*map(str, frames)], len(frames)
-        if (
-            stimuli > 1
-            and len({len(read_stills(each, inlet, source).names) for each in frames}) > 1
-        ):
+    paths = [frames] if isinstance(frames, str | os.PathLike) else frames
+    if inlet.image and isinstance(paths, list | tuple) and all(map(_sets_of_frames, paths)):
+        sets = [each for path in paths for each in _sets_of_frames(path)]
+        names, stimuli = [*map(str, sets)], len(sets)
+        if stimuli > 1 and len({len(read_stills(each, inlet, source).names) for each in sets}) > 1:
             raise InputError(f"These movies differ in length: {listing(names)}. Run them apart.")
+    elif paths is not frames:
+        names = [str(frames)]
     return _Frames(stills, names, len(stills.names) // stimuli, per_tick)

@@ -255,14 +255,15 @@ def test_a_mistake_is_named():
             lab.orientation_tuning(net, "V1", **options)
 
 
-def test_units_that_share_their_stimuli_measure_as_they_do_alone():
+def test_units_that_share_their_noise_each_show_their_own_filter():
     net, units = cell(LINEAR >> hv.relu), [(0, 3, 25), (0, 14, 9), (0, 30, 30)]
     found = lab.reverse_correlation(net, "V1", units, checks=19, covariance=False)
     assert all(
         np.corrcoef(a.ravel(), FILTERS[0].ravel())[0, 1] > 0.95 for a in found.details["sta"]
     )
-    together = lab.orientation_tuning(net, "V1", units)
-    for row, unit in enumerate(units):
-        alone = lab.orientation_tuning(net, "V1", [unit])
-        for measure in ("preferred", "bandwidth"):
-            assert together[measure][row] == pytest.approx(only(alone, measure), abs=0.5)
+
+
+def test_a_unit_with_a_high_threshold_is_found_whichever_others_are_recorded():
+    net = cell(LINEAR >> (lambda v: hv.relu(v - 0.8 * np.abs(FILTERS[0]).sum() / 4)))
+    found = lab.frequency_tuning(net, "V1", [(0, 15, column) for column in range(11, 19)])
+    assert np.ptp(found["octaves"]) < 1e-3

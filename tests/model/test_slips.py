@@ -80,3 +80,11 @@ def test_a_model_says_what_only_its_network_does():
 def test_blocks_that_read_one_signal_add_and_subtract():
     net, x = single(hv.square - 0.5 * hv.identity + hv.relu).build(), np.array([-1.0, 2.0])
     assert_close(net.run(flat(*x))["V1"].ravel(), x**2 - 0.5 * x + np.maximum(x, 0))
+
+    @hv.cell
+    def gated(c, drive, gate):
+        return drive * gate
+
+    m = single(1 - ((lambda v: 2 * v) + gated()))
+    m.feedforward("retina", "V1", into="gate", name="gate")
+    assert_close(m.build().run(flat(*x))["V1"].ravel(), 1 - 2 * x - x * x)

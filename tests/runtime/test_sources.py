@@ -67,7 +67,8 @@ def test_subfolders_are_classes_and_a_pattern_chooses_files(classes):
     assert rec.conditions["class"].tolist() == ["level"] * 3 + ["upright"] * 3
     assert some.stimuli == [rec.stimuli[row] for row in (0, 2, 3, 5)]
     assert_close(some["choice"], rec["choice"][[0, 2, 3, 5]])
-    assert_close(net.run(hv.Movie(classes))["choice"].reshape(6, 1, 2), rec["choice"])
+    for given in (classes, [classes], [classes / "level" / "*", classes / "upright" / "*"]):
+        assert_close(net.run(hv.Movie(given))["choice"], rec["choice"].reshape(2, 3, 2))
 
 
 def test_the_names_of_classes_follow_the_weights_that_learned_them(classes, tmp_path):
@@ -106,6 +107,8 @@ def test_an_experiment_holds_a_signal_on():
         plain, attended = (experiment(net, "V1", signals={"cue": c}) for c in (0, [1, 0]))
         assert_close(attended[measure] / plain[measure], np.array([2, 1]))
     assert hv.lab.gradient_field(net, "V1", signals={"cue": 1})["reach"].tolist() == [7, 7]
+    attack = hv.lab.adversarial(net, np.eye(9), signals={"cue": -1}, epsilons=0.5)
+    assert attack["changed"].tolist() == [0]  # With no gain, the image has no say.
     with refused("no signal 'left'"):
         hv.lab.modulation(net, "V1", signals={"left": 1})
 
