@@ -259,7 +259,7 @@ class Module(torch.nn.Module):
             raise InputError(f"{name} takes floats from 0 to 1, or uint8, not {x.dtype}.")
         x = x.to(self._like.dtype) / 255 if inlet.image and x.dtype == torch.uint8 else x
         if inlet.bounded and x.numel() and not x.is_meta and not torch.compiler.is_compiling():
-            check_range(np.array(float(x.detach().abs().max())), inlet, name)
+            check_range(np.array(float(x.detach().abs().max())), True, name)
         return x.to(self._like.dtype)
 
     def forward(self, stimuli: Any = None) -> dict[str, Array]:

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import struct
 import unicodedata
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -53,6 +54,10 @@ def reading(path: PathName, what: str, error: type[HvgraphError] = InputError) -
         if isinstance(cause, HvgraphError) and not isinstance(cause, ModelError):
             raise
         reason = getattr(cause, "message", "") or str(cause).strip().partition("\n")[0]
+        if isinstance(cause, LookupError | AttributeError | EOFError | struct.error) or (
+            type(cause) is OSError and cause.errno is None
+        ):
+            reason = f"it is cut short or damaged ({reason})"
         if isinstance(cause, ValidationError):
             first = cause.errors()[0]
             reason = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"

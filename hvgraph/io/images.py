@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -33,11 +34,23 @@ def require_few_pixels(path: PathName, size: tuple[int, int]) -> None:
 
 
 @contextmanager
+def decoding(path: PathName, what: str) -> Iterator[Path]:
+    """As `reading`, with our limit in place of Pillow's higher one."""
+    from PIL import Image
+
+    with reading(path, what) as found:
+        try:
+            yield found
+        except Image.DecompressionBombError:
+            require_few_pixels(path, (MOST_PIXELS, 2))
+
+
+@contextmanager
 def _opened(path: PathName) -> Iterator["Image | Deep"]:
     from PIL import Image
 
     with (
-        reading(path, "an image") as found,
+        decoding(path, "an image") as found,
         deep_picture(found) as deep,
         nullcontext(deep) if deep else Image.open(found, formats=FORMATS) as image,
     ):
@@ -105,21 +118,24 @@ def scaled(pixels: np.ndarray, dtype: np.dtype, name: str) -> np.ndarray:
         return np.ascontiguousarray(pixels, dtype)
 
 
-def check_range(values: np.ndarray, inlet: Inlet, name: str) -> None:
+def check_range(values: np.ndarray, bounded: bool, name: str) -> None:
     peak = max(values.max(), -values.min())
     if not np.isfinite(peak):
         raise InputError(f"{name} holds NaN or infinity.")
-    if inlet.bounded and peak > BOUND:
+    if bounded and peak > BOUND:
         raise InputError(
-            f"{name} reaches {peak:g}, but this input takes values from 0 to 1. "
+            f"{name} reaches {peak:g}, but should run from 0 to 1. "
             "If it is on a 0-255 scale, divide it by 255 or give it as uint8."
         )
 
 
 def as_input(
-    pixels: np.ndarray, inlet: Inlet, dtype: np.dtype, name: str, photo: bool
+    pixels: np.ndarray, inlet: Inlet, dtype: np.dtype, name: str, photo: bool, filed: bool = False
 ) -> np.ndarray:
-    """A `photo` may be gray or colour, with or without alpha; other channels must match."""
+    """A `photo` may be gray or colour, with or without alpha; other channels must match.
+
+    One that is `filed` runs from 0 to 1 for any input, as it would if it were saved in 8 bits.
+    """
     channels, as_photo = inlet.dims[0], photo and inlet.dims[0] in (1, 3)
     if len(pixels) != channels and not (as_photo and len(pixels) <= 4):
         hint = " Arrays have channels first: use `x.transpose(0, 3, 1, 2)`."
@@ -132,7 +148,9 @@ def as_input(
         values = np.divide(resized(pixels, inlet, name), 255, dtype=dtype, order="C")
     else:
         values = scaled(pixels, dtype, name)
-        check_range(values, inlet, name)  # Before any scaling averages a fault away.
+        check_range(
+            values, inlet.bounded or filed, name
+        )  # Before any scaling averages a fault away.
         if has_alpha:
             values = values[:-1] * values[-1] + inlet.blank * (1 - values[-1])
         values = values if fits else resized(values, inlet, name)

@@ -60,13 +60,14 @@ def _video(path: Path) -> MovieFile:
     with _container(path) as container:
         if not container.streams.video:
             raise ValueError("it has no video")
-        stream, stamps, packets, end = container.streams.video[0], [], 0, 0.0
+        stream, stamps, packets, end, lasting = container.streams.video[0], [], 0, 0.0, True
         images.require_few_pixels(path, (stream.codec_context.height, stream.codec_context.width))
         for packet in container.demux():
             if packet.pts is not None:
                 end = max(end, float((packet.pts + (packet.duration or 0)) * packet.time_base))
             if packet.stream is not stream or not packet.size:
                 continue
+            lasting = lasting and bool(packet.duration)
             if packet.is_corrupt:
                 raise ValueError("it is cut short or damaged")
             if (packets := packets + 1) > MOST_FRAMES:
@@ -74,12 +75,12 @@ def _video(path: Path) -> MovieFile:
             if not packet.is_discard:
                 stamps.append(packet.dts if "avi" in container.format.name else packet.pts)
         fps = float(stream.guessed_rate or stream.average_rate)
-        # Matroska and ASF state a duration, and no count.
-        if (
-            container.format.name.startswith(("matroska", "asf"))
-            and end < (container.duration or 0) / 1e6 - 0.1 - 2 / fps
-        ):
-            raise ValueError(f"it is cut short, at {end:.1f} s of {container.duration / 1e6:.1f}")
+        # Matroska and ASF state a duration, and no count. ASF's is rough, and so is that of sound.
+        rough = container.format.name == "asf" or len(container.streams) > 1 or not lasting
+        slack = 0.1 + 2 / fps if rough else max(0.5 / fps, 0.002)
+        timed = container.format.name.startswith(("matroska", "asf"))
+        if timed and end < (container.duration or 0) / 1e6 - slack:
+            raise ValueError(f"it is cut short, at {end:.2f} s of {container.duration / 1e6:.2f}")
         if None in stamps or len(set(stamps)) < len(stamps):  # MPEG stamps only some frames.
             return MovieFile(path, len(stamps), fps)
         starts = (np.sort(stamps) - min(stamps, default=0)) * 1000 * float(stream.time_base)
@@ -114,12 +115,20 @@ def _exact_scaling(wide: bool) -> Any:
     return exact if wide else exact | Interpolation.FULL_CHR_H_INT
 
 
+def _ending(path: Path) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 4096, 0))
+        return file.read().rstrip(b"\0\x1a\r\n ")
+
+
 def _animation(path: Path) -> MovieFile:
     from PIL import Image, ImageSequence
 
     if deep.is_tiff(path):
         return MovieFile(path, deep.tiff_frames(path), None)
     with Image.open(path, formats=images.FORMATS) as image:
+        if image.format == "GIF" and not _ending(path).endswith(b";"):
+            raise ValueError("it is cut short, and lacks the mark that ends a GIF")
         durations = []
         for page in itertools.islice(ImageSequence.Iterator(image), MOST_FRAMES + 1):
             images.require_few_pixels(path, page.size)
@@ -146,7 +155,7 @@ def _pages(path: Path) -> Iterator[np.ndarray]:
 
 
 def open_movie(path: Path) -> MovieFile:
-    with reading(path, "a movie"):
+    with images.decoding(path, "a movie"):
         movie = _video(path) if path.suffix.lower() in SUFFIXES else _animation(path)
     if movie.count > MOST_FRAMES:
         raise InputError(f"{path} has more frames than the limit of {MOST_FRAMES:,}.")

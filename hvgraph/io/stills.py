@@ -98,7 +98,10 @@ class Stills:
                 if isinstance(items[index], str)
                 else f"Stimulus {self.names[index]}"
             )
-            frames[row] = images.as_input(self.pixels(index), inlet, dtype, name, self.photos)
+            filed = isinstance(items[index], str | Stacked)
+            frames[row] = images.as_input(
+                self.pixels(index), inlet, dtype, name, self.photos, filed
+            )
         return frames
 
 

@@ -126,7 +126,7 @@ class Clips(Shown):
             if tick < (timing := self._timings[index]).length:
                 pixels = self._cursors.frame(self._files[index], timing.frame(tick))
                 frames[stimuli == index] = images.as_input(
-                    pixels, inlet, dtype, self.names[index], True
+                    pixels, inlet, dtype, self.names[index], True, filed=True
                 )
         return frames
 

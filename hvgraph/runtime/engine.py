@@ -109,7 +109,7 @@ class Engine:
         for source in sources:
             frames, inlet = traffic.frames[source.name, source.frame], self.step.inlets[source.name]
             for frame, name in zip(frames, traffic.names, strict=True):
-                check_range(frame, inlet, f"Stimulus {name} of {source.name}")
+                check_range(frame, inlet.bounded, f"Stimulus {name} of {source.name}")
 
     def _watch(
         self, schedule: Schedule, window: Window, traffic: Traffic, control: Control

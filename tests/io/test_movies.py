@@ -148,3 +148,30 @@ def test_several_stacks_of_frames_are_a_stimulus_each(tmp_path):
     np.save(tmp_path / "b.npy", FLAT[5:10])
     movies = hv.Movie([tmp_path / "a.npy", tmp_path / "b.npy"])
     assert levels(viewer(), movies).round().tolist() == np.arange(10).reshape(2, 5).tolist()
+
+
+@pytest.mark.parametrize("fps", [7, Fraction(30000, 1001), 60, 240])
+@pytest.mark.parametrize(("name", "codec"), [("a.mkv", "libx264"), ("a.webm", "libvpx-vp9")])
+def test_matroska_is_taken_whole_or_not_at_all(name, codec, fps, tmp_path):
+    path = write(tmp_path / name, NOISE[:13], codec, fps=fps)
+    assert levels(viewer(), path).shape == (1, 13)
+    with av.open(path) as container:
+        last = max((p for p in container.demux() if p.size), key=lambda packet: packet.pts).pos
+    path.write_bytes(path.read_bytes()[:last])
+    with refused("cut short"):
+        viewer().run(path)
+
+
+def test_a_gif_that_is_cut_between_frames_is_refused(tmp_path):
+    first, *rest = map(Image.fromarray, FLAT[:5])
+    first.save(path := tmp_path / "a.gif", save_all=True, append_images=rest, duration=40)
+    path.write_bytes(path.read_bytes().rpartition(b"\x21\xf9\x04")[0])
+    with refused("cut short"):
+        viewer().run(hv.Movie(path))
+
+
+def test_a_file_of_floats_up_to_255_is_refused_by_any_input(tmp_path):
+    np.save(path := tmp_path / "a.npy", FLAT[:5].astype(float))
+    for given in (path, hv.Movie(path)):
+        with refused("a.npy[2] reaches 12", "divide it by 255"):
+            viewer().run(given)
