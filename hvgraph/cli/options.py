@@ -75,10 +75,12 @@ def stimuli(given: list[str], inlets: Mapping[str, Inlet]) -> Any:
             named.setdefault(name, []).append(value)
         elif named.setdefault(name, values := _literal(value)) is not values:
             raise HvgraphError(f"The signal {name} is given twice. List its values in one.")
+    if not (named and bare):
+        return named or bare
     free = [name for name, inlet in inlets.items() if inlet.image and name not in named]
-    if named and bare and len(free) != 1:
+    if len(free) != 1:
         raise HvgraphError(f"Write {bare[0]} as NAME=PATH, for one of: {listing(inlets)}.")
-    return named | dict.fromkeys(free if bare else (), bare) if named else bare
+    return named | {free[0]: bare}
 
 
 def amounts(values: Several) -> list[Any] | None:

@@ -68,7 +68,7 @@ class Driver:
                 inlet = self.inlets[name]
                 frame = shown.load(tick, _FIRST, inlet, dtype).reshape(1, *inlet.shape)
                 self._keys[name], self._frames[name] = key, blank if key is None else frame
-        if live is not None and not isinstance(live, dict | Mapping):
+        if live is not None and not isinstance(live, Mapping):
             if len(self.live) != 1:
                 raise InputError(f"Give the host's values as a dict, with keys from {self.live}.")
             live = {self.live[0]: live}

@@ -15,8 +15,7 @@ data: Any = import_extra("rsatoolbox.data", "rsatoolbox", "This adapter")
 def _descriptors(rec: Recording, area: str) -> dict[str, Any]:
     """rsatoolbox sorts by the descriptor that it is given; `position` keeps the order shown."""
     positions = np.arange(len(rec.stimuli)) // rec.trial_count
-    observations = {"stimulus": rec.stimuli, "position": positions, "trial": rec.trials}
-    observations |= {f"stimulus_{name}": values for name, values in rec.conditions.items()}
+    observations = rec.row_descriptors | {"position": positions, "trial": rec.trials}
     return {
         "descriptors": {"area": area, "fingerprint": rec.fingerprint},
         "obs_descriptors": {name: np.array(values) for name, values in observations.items()},

@@ -28,9 +28,13 @@ _BITS, _PHOTOMETRIC, _SAMPLE_FORMAT = 258, 262, 339  # TIFF tags.
 _ORIENTATION, _QUARTER_TURNS = 0x0112, (5, 6, 7, 8)
 
 
+def _too_many_pixels(path: PathName) -> InputError:
+    return InputError(f"{path} has more pixels than the limit of {MOST_PIXELS:,}.")
+
+
 def require_few_pixels(path: PathName, size: tuple[int, int]) -> None:
     if size[0] * size[1] > MOST_PIXELS:
-        raise InputError(f"{path} has more pixels than the limit of {MOST_PIXELS:,}.")
+        raise _too_many_pixels(path)
 
 
 @contextmanager
@@ -42,7 +46,7 @@ def decoding(path: PathName, what: str) -> Iterator[Path]:
         try:
             yield found
         except Image.DecompressionBombError:
-            require_few_pixels(path, (MOST_PIXELS, 2))
+            raise _too_many_pixels(path) from None
 
 
 @contextmanager
@@ -148,9 +152,8 @@ def as_input(
         values = np.divide(resized(pixels, inlet, name), 255, dtype=dtype, order="C")
     else:
         values = scaled(pixels, dtype, name)
-        check_range(
-            values, inlet.bounded or filed, name
-        )  # Before any scaling averages a fault away.
+        # Before any scaling averages a fault away.
+        check_range(values, inlet.bounded or filed, name)
         if has_alpha:
             values = values[:-1] * values[-1] + inlet.blank * (1 - values[-1])
         values = values if fits else resized(values, inlet, name)

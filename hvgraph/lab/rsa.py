@@ -68,14 +68,14 @@ def rdms(rec: Recording, metric: str = "correlation") -> Any:
     first, second = np.triu_indices(len(matrices[0]), 1)
     if not first.size:
         raise RunError("Dissimilarities need at least two stimuli.")
-    rows: dict[str, Any] = {"stimulus": rec.stimuli}
-    rows |= {f"stimulus_{name}": values for name, values in rec.conditions.items()}
     return _toolbox("rdm").RDMs(
         np.array(matrices)[:, first, second],
         dissimilarity_measure=metric,
         descriptors={"time_unit": rec.time_unit},
         rdm_descriptors={"area": list(areas), "time": list(times)},
-        pattern_descriptors={name: values[:: rec.trial_count] for name, values in rows.items()},
+        pattern_descriptors={
+            name: values[:: rec.trial_count] for name, values in rec.row_descriptors.items()
+        },
     )
 
 

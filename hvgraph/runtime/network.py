@@ -118,6 +118,9 @@ class Network:
     def with_step(self, step: Step) -> "Network":
         """Other equations on the same weights, whose packed forms the two networks share."""
         self.require_size("This")
+        return self._twin(step)
+
+    def _twin(self, step: Step) -> "Network":
         twin = object.__new__(Network)
         shared = {"_shared": self._shared, "_weights_digest": self._weights_digest}
         vars(twin).update(vars(self) | shared, step=step, _engines={}, replays={})
@@ -126,8 +129,7 @@ class Network:
 
     def with_classes(self, classes: Mapping[str, Sequence[str]]) -> "Network":
         """With a name for each unit of these areas, or with none."""
-        step = _with_classes(self.step, classes)
-        return Network(step, self._weights, self.dtype, self.threads_asked, self._unsized)
+        return self._twin(_with_classes(self.step, classes))
 
     def at_size(self, size: Any) -> "Network":
         """If it takes images of any size, a network of this one. Any other fits them to its own."""

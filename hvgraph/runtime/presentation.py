@@ -295,8 +295,9 @@ def _movie(movie: Movie, inlet: Inlet, source: str, dt: float | None) -> Shown:
     per_tick = frames_per_tick(movie.fps, dt, movie.drop_frames)
     names = [*map(str, range(stimuli))]
     paths = [frames] if isinstance(frames, str | os.PathLike) else frames
-    if inlet.image and isinstance(paths, list | tuple) and all(map(_sets_of_frames, paths)):
-        sets = [each for path in paths for each in _sets_of_frames(path)]
+    by_path = [*map(_sets_of_frames, paths)] if isinstance(paths, list | tuple) else []
+    if by_path and all(by_path):
+        sets = [each for own in by_path for each in own]
         names, stimuli = [*map(str, sets)], len(sets)
         if stimuli > 1 and len({len(read_stills(each, inlet, source).names) for each in sets}) > 1:
             raise InputError(f"These movies differ in length: {listing(names)}. Run them apart.")

@@ -50,6 +50,11 @@ class Recording(Mapping[str, np.ndarray]):
         return int(self.trials.max()) + 1
 
     @property
+    def row_descriptors(self) -> dict[str, Any]:
+        """Each row's name and conditions, as rsatoolbox is given them."""
+        return {"stimulus": self.stimuli} | {f"stimulus_{n}": v for n, v in self.conditions.items()}
+
+    @property
     def time_unit(self) -> str:
         return "ticks" if self.dt is None else "ms"
 
